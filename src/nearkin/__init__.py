@@ -1,0 +1,27 @@
+"""Predict from the most similar examples, and show them."""
+
+from typing import TYPE_CHECKING
+
+from nearkin.lazy import exports
+
+if TYPE_CHECKING:
+    from nearkin.errors import NearkinError as NearkinError
+    from nearkin.estimators.nearest import Classifier as Classifier
+    from nearkin.estimators.nearest import Regressor as Regressor
+    from nearkin.loading import load as load
+    from nearkin.search.exclusion import Exclude as Exclude
+    from nearkin.search.index import Index as Index
+    from nearkin.search.threads import set_threads as set_threads
+
+__version__ = "0.1.0"
+
+__all__, __getattr__, __dir__ = exports(
+    __name__,
+    Classifier="estimators.nearest",
+    Exclude="search.exclusion",
+    Index="search.index",
+    NearkinError="errors",
+    Regressor="estimators.nearest",
+    load="loading",
+    set_threads="search.threads",
+)
