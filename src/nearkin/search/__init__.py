@@ -1,0 +1,1 @@
+"""The only code that finds neighbours; `index.Index` is its face."""

@@ -1,0 +1,110 @@
+"""Looks at a sample of the points to choose how the screen codes them. No choice here can change an answer."""
+
+import math
+
+import numpy as np
+
+from nearkin.search.kernels.coding import Frame
+from nearkin.search.kernels.tile import TILE
+from nearkin.search.metrics import Metric
+from nearkin.search.records import AS_IS
+
+_PILOT_ROWS, _PROBES = 512, 32
+_FLOAT32_DRIFT = 2.0**-22
+NO_AXES = np.empty((0, 0, TILE), np.float32)
+
+# Cells repay their cost when a quarter of the probes have a neighbour this much nearer than the centre is.
+_CLUMPED = 0.3
+_FEWEST_POINTS_FOR_CELLS = 4096
+_SAMPLE_PER_CELL = 12
+
+_FEWEST_POINTS_FOR_AXES = 8192
+_AXES_WIDTHS = range(3 * TILE, 2049)
+_AXES_SAMPLE = 2560
+# The variance that the axes may leave out, as a share of the squared distance to a near neighbour in the sample.
+_LEFT_OUT = 0.045
+
+
+def choose_frame(points: np.ndarray, ids: np.ndarray, metric: Metric, simple: bool = False) -> Frame:
+    """One centre; or one centre and principal axes; or a centre for each cell of nearby points."""
+    generator = np.random.default_rng(0)
+
+    def draw(count: int) -> np.ndarray:
+        chosen = generator.choice(len(ids), min(count, len(ids)), replace=False)
+        return np.nan_to_num(metric.columns_of(points[ids[chosen]]).T, copy=False)
+
+    simple = simple or len(ids) < _FEWEST_POINTS_FOR_CELLS
+    pilot = draw(32 if simple else _PILOT_ROWS)
+    centre = _middle(pilot[:128])
+    zoom = _zoom(pilot - centre) if metric.form == AS_IS else 1.0
+    frame = Frame(centre[None], NO_AXES, zoom, _FLOAT32_DRIFT)
+    if simple:
+        return frame
+
+    def tamed(rows: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore", under="ignore"):
+            return np.clip((rows - centre) * zoom, -(2.0**40), 2.0**40)
+
+    pilot = tamed(pilot)
+    norms = _squared_norms(pilot)
+    products = np.einsum("ij,kj->ik", pilot[:_PROBES], pilot[_PROBES:])
+    gaps = np.min(norms[:_PROBES, None] + norms[_PROBES:] - 2 * products, axis=1)
+    if np.mean(gaps < _CLUMPED**2 * norms[:_PROBES]) >= 0.25:
+        cells = min(1024, math.isqrt(len(ids)) // 2)
+        sample = draw(_SAMPLE_PER_CELL * cells)
+        return frame._replace(centres=_cell_centres(sample, tamed(sample), cells, generator))
+    width = points.shape[1]
+    if len(ids) >= _FEWEST_POINTS_FOR_AXES and width in _AXES_WIDTHS:
+        # The mean squared cosine between rows is about 1 over the number of directions that matter.
+        cosines = products**2 / np.maximum(np.outer(norms[:_PROBES], norms[_PROBES:]), 2.0**-200)
+        if cosines.mean() * width > 4:
+            return _with_axes(frame, tamed(draw(_AXES_SAMPLE)), _LEFT_OUT * np.median(gaps), generator)
+    return frame
+
+
+def _squared_norms(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", rows, rows)
+
+
+def _middle(rows: np.ndarray) -> np.ndarray:
+    """A mean that a few wild rows cannot move."""
+    trim = len(rows) // 8
+    return np.sort(rows, axis=0)[trim : len(rows) - trim].mean(axis=0)
+
+
+def _zoom(centred: np.ndarray) -> float:
+    sizes = np.abs(centred).max(axis=1)
+    sizes = np.sort(sizes[sizes > 0])
+    exponent = math.frexp(sizes[len(sizes) // 2])[1] if len(sizes) else 0
+    return 2.0 ** -min(max(exponent, -960), 960)
+
+
+def _cell_centres(sample: np.ndarray, tame: np.ndarray, cells: int, generator: np.random.Generator) -> np.ndarray:
+    """k-means++ seeds, which reach small and far-off clusters, each then moved to the middle of its rows."""
+    norms = _squared_norms(tame)
+    gaps, owners = np.full(len(sample), np.inf), np.zeros(len(sample), int)
+    seed = 0
+    for cell in range(cells):
+        new_gaps = np.maximum(norms + norms[seed] - 2 * np.einsum("ij,j->i", tame, tame[seed]), 0)
+        owners[new_gaps < gaps] = cell
+        totals = np.cumsum(np.minimum(gaps, new_gaps, out=gaps))
+        seed = int(np.searchsorted(totals, generator.random() * totals[-1]))
+    return np.array([_middle(sample[owners == cell]) for cell in np.unique(owners)])
+
+
+def _with_axes(frame: Frame, sample: np.ndarray, budget: float, generator: np.random.Generator) -> Frame:
+    """Add the fewest principal axes that leave out no more than `budget`, unless that takes half of them."""
+    held_out, fitted = sample[: len(sample) // 16], sample[len(sample) // 16 :]
+    width = sample.shape[1]
+    fitted = (fitted / np.sqrt(_squared_norms(fitted) + 2.0**-100)[:, None]).astype(np.float32)  # wild rows count once
+    vectors = np.linalg.eigh(fitted.T @ fitted)[1][:, ::-1]
+    left_out = np.median(np.cumsum(np.square(held_out @ vectors)[:, ::-1], axis=1)[:, ::-1], axis=0)
+    count = next((count for count in range(TILE, width // 2 + 1, TILE) if left_out[count] <= budget), 0)
+    if not count:
+        return frame
+    # A random turn evens out the coordinates, so that one scale suits them all.
+    axes = (vectors[:, :count] @ np.linalg.qr(generator.normal(size=(count, count)))[0]).astype(np.float32)
+    exact = axes.astype(np.float64)
+    skew = float(np.linalg.norm(exact.T @ exact - np.eye(count)))
+    drift = _FLOAT32_DRIFT + skew + (width + 8) * math.sqrt(count) * 2.0**-24 * (1 + 2.0**-8)
+    return frame._replace(axes=np.ascontiguousarray(axes.reshape(width, -1, TILE).swapaxes(0, 1)), drift=drift)

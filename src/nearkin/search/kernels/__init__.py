@@ -1,0 +1,1 @@
+"""The compiled half of the search. Importing any module here imports Numba."""

@@ -1,0 +1,153 @@
+"""Rounds rows to 8 bits, and bounds what the rounding can do. docs/exactness.md derives every margin here."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.search.kernels.distances import prefetch_row, read_row
+from nearkin.search.kernels.jit import helper, int64, kernel, loose_helper
+from nearkin.search.kernels.tile import NORM, ROWS, SCALE, SLACK, TILE, project_rows
+from nearkin.search.kernels.vectors import address_of
+from nearkin.search.records import Rows
+
+POINT_LEVELS = 127
+# The bound holds for any positive value, and is tightest when this is a code's usual relative error.
+BALANCE = 1 / 150
+# The share of a point's squared norm given up to cover float32 rounding.
+NORM_MARGIN = 2.0**-20
+# A row whose squared norm is not below this is "wild": it could overflow float32, so it is never ruled out.
+WILD = 2.0**100
+_SMALLEST_SCALE = 2.0**-60
+_UNDERFLOW_SLACK = 2.0**-55
+
+
+class Frame(NamedTuple):
+    """How rows are moved, scaled and turned before they are rounded."""
+
+    centres: np.ndarray  # (cells, width)
+    axes: np.ndarray  # (axes / 64, width, 64) float32; empty when every column is coded
+    zoom: float  # a power of two that brings the usual row's norm near 1
+    drift: float  # the relative error of a row's float32 image
+
+
+class Codes(NamedTuple):
+    """The coded points. A cell owns whole tiles."""
+
+    tiles: np.ndarray  # (tiles, steps, 64) uint32: four codes each, plus 128
+    terms: np.ndarray  # (tiles, 3, 64) float32
+    ids: np.ndarray  # (tiles, 64) int32; -1 pads a cell's last tile
+    starts: np.ndarray  # (cells + 1,) each cell's first tile
+    radii: np.ndarray  # (cells,) zoomed
+
+
+class Coder(NamedTuple):
+    """Room to code some rows: a multiple of ROWS of them."""
+
+    centred: np.ndarray  # (rows, width) float32
+    norms: np.ndarray  # squared
+    projected: np.ndarray  # (ROWS, axes) float32
+    codes: np.ndarray  # (rows, 4 * steps) int8
+    scales: np.ndarray
+    slacks: np.ndarray
+    totals: np.ndarray  # the sum of each row's codes
+
+
+def new_coder(frame: Frame, rows: int) -> Coder:
+    rows += -rows % ROWS
+    width, axes = frame.centres.shape[1], len(frame.axes) * TILE
+    norms, scales, slacks, totals = np.empty((4, rows))
+    centred, projected = np.zeros((rows, width), np.float32), np.empty((ROWS, axes), np.float32)
+    return Coder(centred, norms, projected, np.zeros((rows, 4 * step_count(frame)), np.int8), scales, slacks, totals)
+
+
+def step_count(frame: Frame) -> int:
+    return -(-(len(frame.axes) * TILE or frame.centres.shape[1]) // 4)
+
+
+@loose_helper
+def centre_row(row: np.ndarray, centre: np.ndarray, zoom: float, out: np.ndarray) -> float:
+    """Write the centred, zoomed row to `out`, and return its squared norm."""
+    total = 0.0
+    for column in range(len(row)):
+        value = _centred(row[column], centre[column], zoom)
+        out[column] = value
+        total += value * value
+    return total
+
+
+@helper
+def _centred(value: float, centre: float, zoom: float) -> float:
+    return (value - centre) * zoom  # strict, or the zoom could be moved outside the sum that it keeps in range
+
+
+@loose_helper
+def _round(values: np.ndarray, levels: int, codes: np.ndarray) -> tuple[float, float, float, int]:
+    """Write the codes; return their scale, the squared norms of the values and of the errors, and the codes' sum."""
+    largest = np.int32(0)
+    for column in range(len(values)):  # floats order as their bits do, and an integer maximum vectorises
+        largest = max(largest, np.int32(np.float32(values[column]).view(np.int32) & 0x7FFFFFFF))
+    scale = np.float32(np.maximum(np.int32(largest).view(np.float32) / levels, _SMALLEST_SCALE))
+    inverse, kept, error, total = np.float32(1 / scale), np.float32(0), np.float32(0), np.int32(0)
+    for column in range(len(values)):
+        code = np.rint(values[column] * inverse)
+        codes[column] = np.int32(code)
+        total = np.int32(total + np.int32(code))
+        miss = values[column] - code * scale
+        kept += values[column] * values[column]
+        error += miss * miss
+    return scale, kept, error, total  # type: ignore[return-value]
+
+
+@helper
+def encode(frame: Frame, coder: Coder, count: int, levels: int) -> None:
+    """Code the first `count` centred rows. For any two rows, |a.b - code(a).code(b)| <= slack(a) slack(b)."""
+    width = coder.centred.shape[1]
+    inflation = 1 + (width + 4096) * 2.0**-23
+    for row in range(count):
+        values = coder.centred[row]
+        if len(frame.axes):
+            if row % ROWS == 0:
+                for tile in range(len(frame.axes)):
+                    out, stride = address_of(coder.projected, 0) + 4 * TILE * tile, coder.projected.strides[0]
+                    project_rows(address_of(frame.axes, tile), address_of(coder.centred, row), width, out, stride)
+            values = coder.projected[row % ROWS]
+        norm = coder.norms[row]
+        if not norm < WILD:
+            coder.scales[row], coder.slacks[row], coder.totals[row] = 0, _UNDERFLOW_SLACK, 0
+            continue
+        coder.scales[row], kept, error, coder.totals[row] = _round(values, levels, coder.codes[row])
+        length = np.sqrt(norm)
+        miss = np.sqrt(np.float64(error)) + frame.drift * length
+        rest = max(norm - kept, 0.0) + 3 * frame.drift * norm if len(frame.axes) else 0.0
+        slack = np.sqrt(BALANCE * (length + miss) ** 2 + miss**2 / BALANCE + rest)
+        coder.slacks[row] = slack * inflation + _UNDERFLOW_SLACK
+
+
+@kernel
+def code_points(
+    points: Rows, frame: Frame, codes: Codes, first: int, stop: int, coder: Coder, words: np.ndarray, row: np.ndarray
+) -> None:
+    """Fill the tiles from `first` to `stop`, and widen their cells' radii. `words` is `coder.codes` as uint32."""
+    cell = 0
+    for tile in range(first, stop):
+        while tile >= codes.starts[cell + 1]:
+            cell += 1
+        ids, terms, count = codes.ids[tile], codes.terms[tile], int64(0)
+        while count < TILE and ids[count] >= 0:
+            if len(frame.centres) > 1:
+                prefetch_row(points, max(ids[(count + 4) % TILE], 0))
+            read_row(points, int64(ids[count]), row)
+            coder.norms[count] = centre_row(row, frame.centres[cell], frame.zoom, coder.centred[count])
+            count += 1
+        encode(frame, coder, count, int64(POINT_LEVELS))
+        for step in range(words.shape[1]):
+            for lane in range(TILE):
+                codes.tiles[tile, step, lane] = words[lane, step] ^ 0x80808080
+        for lane in range(TILE):
+            if lane >= count:
+                terms[SCALE, lane], terms[SLACK, lane], terms[NORM, lane] = 0, 0, np.inf
+                continue
+            norm = coder.norms[lane]
+            terms[SCALE, lane], terms[SLACK, lane] = coder.scales[lane], coder.slacks[lane]
+            terms[NORM, lane] = norm * (1 - NORM_MARGIN) if norm < WILD else -np.inf
+            codes.radii[cell] = max(codes.radii[cell], np.sqrt(norm) if norm < WILD else np.inf)

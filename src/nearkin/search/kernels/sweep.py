@@ -1,0 +1,164 @@
+"""Runs a batch of queries over the coded points, cell by cell."""
+
+import numpy as np
+
+from nearkin.search.kernels.coding import NORM_MARGIN, WILD, Coder, Codes, Frame, centre_row, encode
+from nearkin.search.kernels.collector import finish, first_permitted
+from nearkin.search.kernels.distances import read_row
+from nearkin.search.kernels.jit import helper, inline, int64, kernel
+from nearkin.search.kernels.processors import PROCESSOR
+from nearkin.search.kernels.shortlist import Shortlists, score_of, sortable, tighten, verify
+from nearkin.search.kernels.tile import (
+    GAIN,
+    LIMIT,
+    MARGIN,
+    NORM,
+    OFFSET,
+    ROWS,
+    SLACK,
+    screen_one,
+    screen_rows,
+    within_limit,
+)
+from nearkin.search.kernels.vectors import address_of, trailing_zeros
+from nearkin.search.records import Nearest, Rows
+
+_QUERY_LEVELS, _POINT_OFFSET = PROCESSOR.query_levels, PROCESSOR.point_offset
+# Every query passes over this many bytes of codes while they are in the second-level cache.
+_SPAN_BYTES = 256 * 1024
+
+
+@inline
+def _limit(threshold: float, low: float) -> float:
+    """What a tile's bounds are compared with, raised enough to survive rounding to float32."""
+    limit = threshold - low
+    return limit + abs(limit) * 2.0**-22 + 2.0**-120
+
+
+@helper
+def _enter(
+    frame: Frame, cell: int, radius: float, lists: Shortlists, coder: Coder, slots: np.ndarray, terms: np.ndarray
+) -> int:
+    """Code the queries in `slots` against a cell, dropping those that it is too far from. Return how many stay."""
+    rounding = (frame.centres.shape[1] + 16) * 2.0**-50
+    active = int64(0)
+    for slot in slots:
+        state = lists.slots[slot]
+        norm = centre_row(lists.vectors[slot], frame.centres[cell], frame.zoom, coder.centred[active])
+        if norm < WILD:
+            gap = np.sqrt(norm) * (1 - rounding) - radius * (1 + rounding) - 2.0**-55
+            if gap > 0 and gap * gap > state.threshold:
+                continue
+            state.low, state.high = norm * (1 - rounding), norm * (1 + rounding)
+        else:
+            state.low, state.high = -np.inf, np.inf
+        slots[active], coder.norms[active] = slot, norm
+        active += 1
+    encode(frame, coder, active, int64(_QUERY_LEVELS))
+    for row in range(active):
+        state = lists.slots[slots[row]]
+        terms[row, GAIN], terms[row, MARGIN] = -2 * coder.scales[row], -2 * coder.slacks[row]
+        terms[row, LIMIT] = _limit(state.threshold, state.low)
+        terms[row, OFFSET] = np.int32(-_POINT_OFFSET * int64(coder.totals[row])).view(np.float32)
+    for row in range(active, min(active + ROWS, len(terms))):
+        terms[row, LIMIT] = np.nan  # no bound is within this
+    return active
+
+
+@helper
+def _next_hit(codes: Codes, tile: int, stop: int, rows: int, queries: int, terms: int, bounds: int) -> tuple[int, int]:
+    """Screen tiles until one holds a survivor; return that tile and a bit for each query that it concerns."""
+    steps = codes.tiles.shape[1]
+    while tile < stop:
+        points, point_terms = address_of(codes.tiles, tile), address_of(codes.terms, tile)
+        if rows == 1:
+            hits = screen_one(points, point_terms, queries, terms, steps, bounds)
+        else:
+            hits = screen_rows(points, point_terms, queries, terms, steps, bounds)
+        if hits:
+            return tile, hits
+        tile += 1
+    return stop, 0
+
+
+@inline
+def _shortlist(
+    codes: Codes,
+    tile: int,
+    bounds: np.ndarray,
+    terms: np.ndarray,
+    lists: Shortlists,
+    slot: int,
+    nearest: Nearest,
+    query: int,
+) -> None:
+    """Add a tile's survivors to a query's shortlist."""
+    state = lists.slots[slot]
+    survivors = within_limit(address_of(bounds, 0), terms[LIMIT])
+    while survivors:
+        lane = trailing_zeros(survivors)
+        survivors &= survivors - 1
+        point = first_permitted(nearest, query, int64(codes.ids[tile, lane]))
+        if point < 0:
+            continue
+        bound, entry = np.float64(bounds[lane]), state.count
+        spread = 4 * NORM_MARGIN * codes.terms[tile, NORM, lane] - 2.0 * terms[MARGIN] * codes.terms[tile, SLACK, lane]
+        lists.lower[slot, entry] = bound + state.low
+        lists.upper[slot, entry] = sortable(bound + spread + state.high if bound > -np.inf else np.inf)
+        lists.ids[slot, entry] = point
+        state.count = entry + 1
+
+
+@kernel
+def sweep(
+    points: Rows,
+    frame: Frame,
+    codes: Codes,
+    formula: int,
+    queries: Rows,
+    batch: np.ndarray,
+    homes: np.ndarray,
+    nearest: Nearest,
+    lists: Shortlists,
+    coder: Coder,
+    slots: np.ndarray,
+    terms: np.ndarray,
+    bounds: np.ndarray,
+) -> None:
+    """Answer the queries numbered in `batch`. Each visits its home cell first, which makes most others too far."""
+    k, cells = nearest.ids.shape[1], len(codes.radii)
+    crowded = lists.ids.shape[1] * 3 // 4
+    span = max(1, _SPAN_BYTES // (codes.tiles.strides[0] + codes.terms.strides[0]))
+    for slot in range(len(batch)):
+        read_row(queries, batch[slot], lists.vectors[slot])
+        lists.slots[slot].threshold = score_of(formula, nearest.queries[batch[slot]].reach, frame.zoom)
+    for visit in range(2 * cells):
+        cell, active = visit % cells, 0
+        for slot in range(len(batch)):
+            slots[active] = slot
+            active += (homes[slot] == cell) == (visit < cells)
+        active = _enter(frame, cell, codes.radii[cell], lists, coder, slots[:active], terms)
+        for start in range(codes.starts[cell], codes.starts[cell + 1], span):
+            stop, first = min(start + span, codes.starts[cell + 1]), 0
+            while first < active:
+                rows = ROWS if active - first > 2 else 1
+                addresses = address_of(coder.codes, first), address_of(terms, first), address_of(bounds, 0)
+                tile = start - 1
+                while tile < stop:
+                    tile, hits = _next_hit(codes, tile + 1, stop, rows, *addresses)
+                    while hits:
+                        row = trailing_zeros(hits)
+                        hits &= hits - 1
+                        slot = slots[first + row]
+                        state = lists.slots[slot]
+                        _shortlist(codes, tile, bounds[row], terms[first + row], lists, slot, nearest, batch[slot])
+                        if state.count >= state.review_at:
+                            tighten(lists, slot, k)
+                            if state.count > crowded:
+                                verify(lists, slot, crowded // 2, points, formula, frame.zoom, nearest, batch[slot])
+                            terms[first + row, LIMIT] = _limit(state.threshold, state.low)
+                first += rows
+    for slot in range(len(batch)):
+        tighten(lists, slot, k)
+        verify(lists, slot, int64(0), points, formula, frame.zoom, nearest, batch[slot])
+        finish(nearest, batch[slot])

@@ -1,0 +1,69 @@
+"""Answers whose length differs from query to query, built from searches with a fixed k."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+_PLACES_AT_ONCE = 1 << 21
+
+
+class Neighbours(NamedTuple):
+    """Query i's neighbours, nearest first, are at `offsets[i]:offsets[i + 1]`."""
+
+    distances: np.ndarray
+    ids: np.ndarray
+    offsets: np.ndarray
+
+    @property
+    def queries(self) -> np.ndarray:
+        """The query that each neighbour belongs to."""
+        return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+
+    def split(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        edges = self.offsets.tolist()
+        parts = list(map(slice, edges, edges[1:]))
+        return [self.distances[part] for part in parts], [self.ids[part] for part in parts]
+
+
+def widen(search: Callable[[np.ndarray, int], tuple[np.ndarray, ...]], count: int, k: int, most: int) -> Neighbours:
+    """Search again, with a larger k, for each query that wanted all k of its neighbours.
+
+    `search(queries, k)` returns distances, ids and how many of each query's are wanted.
+    """
+    sizes, pieces, waiting = np.zeros(count, np.int64), [], np.arange(count)
+    while len(waiting):
+        k = min(k, most)
+        unfinished, step = [], 1 + _PLACES_AT_ONCE // k
+        for start in range(0, len(waiting), step):
+            queries = waiting[start : start + step]
+            distances, ids, wanted = search(queries, k)
+            done = (wanted < k) | (k == most)
+            sizes[queries] = wanted * done
+            kept = np.arange(k) < sizes[queries, None]
+            pieces.append((queries[done], distances[kept], ids[kept]))
+            unfinished.append(queries[~done])
+        waiting, k = np.concatenate(unfinished), 8 * k
+    offsets = np.concatenate([[0], np.cumsum(sizes)])
+    if len(pieces) == 1:
+        return Neighbours(*pieces[0][1:], offsets)
+    result = Neighbours(np.empty(offsets[-1]), np.empty(offsets[-1], np.int64), offsets)
+    for queries, distances, ids in pieces:
+        places = spans(offsets[queries], sizes[queries])
+        result.distances[places], result.ids[places] = distances, ids
+    return result
+
+
+def spans(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The ranges `start:start + size`, joined."""
+    ends = np.cumsum(sizes)
+    return np.arange(ends[-1] if len(ends) else 0) + np.repeat(starts - (ends - sizes), sizes)
+
+
+def merge(answers: list[tuple[np.ndarray, np.ndarray]], k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The k best of several (distances, ids) answers, given in the order of their ids."""
+    if len(answers) == 1 and answers[0][1].shape[1] == k:
+        return answers[0]
+    distances, ids = (np.concatenate(side, axis=1) for side in zip(*answers, strict=True))
+    order = np.argsort(distances, axis=1, kind="stable")[:, :k]
+    return np.take_along_axis(distances, order, axis=1), np.take_along_axis(ids, order, axis=1)

@@ -1,0 +1,116 @@
+"""The strategy for many dimensions: rule points out with 8-bit codes, then measure the few that are left."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from nearkin.files.model_file import aligned_empty
+from nearkin.search.framing import choose_frame
+from nearkin.search.kernels.coding import Codes, Frame, code_points, new_coder, step_count
+from nearkin.search.kernels.shortlist import capacity, new_shortlists
+from nearkin.search.kernels.sweep import sweep
+from nearkin.search.kernels.tile import ROWS, TILE
+from nearkin.search.metrics import Metric, metric_named
+from nearkin.search.records import AS_IS, Nearest, Rows, as_rows, new_nearest, read_only
+from nearkin.search.threads import run_parallel, slices
+
+_LARGEST_BATCH = 504
+_BUFFER_BYTES = 12 << 20  # for each thread
+# Byte products in one call of the kernel: the most that keeps Ctrl-C prompt, and the least that repays a thread.
+_MOST_WORK, _LEAST_WORK = 5 * 10**10, 2 * 10**7
+_WORK_PER_NEIGHBOUR = 40_000
+_ROUTED_AT_ONCE = 1 << 16
+
+
+class Screen:
+    def __init__(self, metric: Metric, frame: Frame, codes: Codes) -> None:
+        self._metric, self._frame, self._codes = metric, _frozen(frame), _frozen(codes)
+        self._router = _Router(frame)
+
+    @classmethod
+    def build(cls, points: np.ndarray, ids: np.ndarray, metric: Metric, simple: bool = False) -> Self:
+        """Code the rows of `points` that are numbered in `ids`."""
+        frame = _frozen(choose_frame(points, ids, metric, simple))
+        rows, cells = as_rows(points, metric.form), len(frame.centres)
+        members = [ids]
+        if cells > 1:
+            homes = _Router(frame).homes(rows)[ids]
+            sizes = np.bincount(homes, minlength=cells)
+            members = np.split(ids[np.argsort(homes, kind="stable")], np.cumsum(sizes)[:-1])
+        starts = np.cumsum([0] + [-(-len(cell) // TILE) for cell in members])
+        tiles = int(starts[-1])
+        codes = Codes(
+            aligned_empty((tiles, step_count(frame), TILE), np.uint32),
+            aligned_empty((tiles, 3, TILE), np.float32),
+            np.full((tiles, TILE), -1, np.int32),
+            starts,
+            np.zeros(cells),
+        )
+        for start, cell in zip(starts, members, strict=False):
+            codes.ids[start:].reshape(-1)[: len(cell)] = cell
+
+        def fill(part: slice) -> np.ndarray:
+            coder, own = new_coder(frame, TILE), codes._replace(radii=np.zeros(cells))
+            words, row = coder.codes.view(np.uint32), np.empty(rows.width)
+            code_points(rows, frame, own, part.start, part.stop, coder, words, row)
+            return own.radii
+
+        radii = run_parallel(fill, slices(tiles, 1 + (1 << 18) // rows.width, 1 + (1 << 11) // rows.width))
+        return cls(metric, frame, codes._replace(radii=np.max(radii, axis=0)))
+
+    def search(self, points: Rows, queries: Rows, nearest: Nearest) -> None:
+        count, k = nearest.ids.shape
+        homes = self._router.homes(queries)
+        order = homes.argsort(kind="stable")
+        homes = homes[order]
+
+        def answer(part: slice) -> None:
+            size = part.stop - part.start
+            coder = new_coder(self._frame, size)
+            sweep(
+                points,
+                self._frame,
+                self._codes,
+                self._metric.formula,
+                queries,
+                order[part],
+                homes[part],
+                nearest,
+                new_shortlists(size, k, points.width),
+                coder,
+                np.empty(size, np.int64),
+                np.empty((len(coder.codes), 4), np.float32),
+                aligned_empty((ROWS, TILE), np.float32),
+            )
+
+        work = self._codes.tiles.nbytes + 2 * self._codes.terms.nbytes + _WORK_PER_NEIGHBOUR * k
+        room = max(1, _BUFFER_BYTES // (20 * capacity(k) + 13 * points.width))
+        most = min(_LARGEST_BATCH, max(8 * ROWS, _MOST_WORK // work), room)
+        multiple = ROWS if min(count, most) > 4 * ROWS else 1
+        run_parallel(answer, slices(count, most, 1 + _LEAST_WORK // work, multiple))
+
+
+class _Router:
+    """Finds the cell whose centre is nearest to each row, by screening the centres."""
+
+    def __init__(self, frame: Frame) -> None:
+        self._centres = frame.centres
+
+    @cached_property
+    def _screen(self) -> Screen:
+        ids = np.arange(len(self._centres), dtype=np.int32)
+        return Screen.build(self._centres, ids, metric_named("euclidean"), simple=True)
+
+    def homes(self, rows: Rows) -> np.ndarray:
+        homes = np.zeros(len(rows.content), np.int16)
+        for start in range(0, len(homes) if len(self._centres) > 1 else 0, _ROUTED_AT_ONCE):
+            part = slice(start, start + _ROUTED_AT_ONCE)
+            nearest = new_nearest(len(homes[part]), 1)
+            self._screen.search(as_rows(self._centres, AS_IS), rows._replace(content=rows.content[part]), nearest)
+            homes[part] = np.maximum(nearest.ids[:, 0], 0)  # a row with no direction is near no centre
+        return homes
+
+
+def _frozen(record: Any) -> Any:
+    return type(record)(*(read_only(field) if isinstance(field, np.ndarray) else field for field in record))
