@@ -1,0 +1,77 @@
+"""The `nearkin` command. Each subcommand parses, calls the library and prints."""
+
+import logging
+import os
+import sys
+from typing import Any
+
+import click
+
+import nearkin
+from nearkin.errors import NearkinError
+from nearkin.lazy import resolve
+
+# Name: where it lives, and its line in `nearkin --help`, which therefore imports none of them.
+COMMANDS = {
+    "demo": ("demo:demo", "Try nearkin on real data and on the textbook's examples."),
+    "fit": ("fit:fit", "Learn from labelled examples and save a model."),
+    "predict": ("predict:predict", "Add a model's prediction to each row."),
+    "evaluate": ("evaluate:evaluate", "Measure a model's error on labelled data."),
+    "search": ("search:search", "Find each query's nearest points."),
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return resolve(f"nearkin.cli.{COMMANDS[cmd_name][0]}") if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(nearkin.__version__, prog_name="nearkin")
+@click.option("--threads", type=click.IntRange(1), metavar="N", help="Use at most N threads.")
+def command(threads: int | None) -> None:
+    """Predict from the most similar examples, and show them."""
+    if threads:
+        nearkin.set_threads(threads)
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Run the command and return its exit status. A user's mistake is one line on standard error."""
+    logger = logging.getLogger("nearkin")
+    logger.handlers, logger.level, logger.propagate = [_Notes()], logging.INFO, False
+    try:
+        return command.main(arguments, "nearkin", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return error.exit_code
+    except click.ClickException as error:
+        return _fail(error.format_message(), error.exit_code)
+    except click.Abort:
+        return _fail("stopped", 130)
+    except (NearkinError, ModuleNotFoundError) as error:
+        return _fail(error)
+    except MemoryError as error:
+        return _fail(f"there is not enough memory. {error}")
+    except OSError as error:
+        return _fail(f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else error)
+
+
+def main() -> None:
+    sys.exit(run())
+
+
+def _fail(message: Any, status: int = 1) -> int:
+    click.echo("nearkin: " + " ".join(str(message).splitlines()), err=True)
+    return status

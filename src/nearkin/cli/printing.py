@@ -1,0 +1,110 @@
+"""Results go to standard output: a table on a terminal, CSV in a pipe, JSON on request. The rest goes to stderr."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from nearkin.errors import NearkinError, rows_counted_from
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Result = TypeVar("Result")
+
+_PATIENCE_SECONDS = 0.5
+_FIRST_BATCH, _LARGEST_BATCH = 1024, 1 << 17
+
+
+def note(message: str) -> None:
+    click.echo(message, err=True)
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, ensure_ascii=False, default=str))
+
+
+def emit(table: "pl.DataFrame", output: Path | None = None, as_json: bool = False) -> None:
+    from nearkin.files.writing import write_csv, write_table
+
+    if output:
+        write_table(table, output)
+        note(f"Wrote {len(table):,} rows to {output}")
+    elif as_json:
+        click.echo(table.write_json())
+    elif sys.stdout.isatty():
+        print_table(table.columns, table.rows())
+    else:
+        sys.stdout.flush()
+        write_csv(table, sys.stdout.buffer)
+        sys.stdout.flush()
+
+
+def print_table(header: list[Any], rows: list[Any]) -> None:
+    """Print aligned columns, numbers to the right."""
+    from rich.cells import cell_len
+
+    lines = [[_cell(value) for value in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    numeric = [any(isinstance(row[column], int | float) for row in rows[:100]) for column in range(len(header))]
+    for number, line in enumerate(lines):
+        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
+        cells = (gap + cell if right else cell + gap for cell, gap, right in zip(line, gaps, numeric, strict=True))
+        click.secho("  ".join(cells).rstrip(), bold=number == 0 or None)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.6g}" if abs(value) < 1e6 else f"{value:.10g}"
+    return "" if value is None else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value))  # users' text is no escape code
+
+
+def in_batches(count: int, doing: str, work: Callable[[slice], Result]) -> list[Result]:
+    """Work through rows about half a second at a time, with a progress bar once the work proves long."""
+    results, start, size, began, bar = [], 0, _FIRST_BATCH, time.monotonic(), None
+    with ExitStack() as stack:
+        while start < count:
+            before = time.monotonic()
+            with rows_counted_from(start):
+                results.append(work(slice(start, min(start + size, count))))
+            start += size
+            if time.monotonic() - before < _PATIENCE_SECONDS / 2:
+                size = min(4 * size, _LARGEST_BATCH)
+            if bar is None and start < count and time.monotonic() - began > _PATIENCE_SECONDS and sys.stderr.isatty():
+                bar = stack.enter_context(_progress(doing, count))
+            if bar is not None:
+                bar.update(bar.task_ids[0], completed=start)
+    return results
+
+
+@contextmanager
+def working(doing: str) -> Iterator[None]:
+    """Show a moving bar, on a terminal, during work whose length is not known."""
+    with ExitStack() as stack:
+        if sys.stderr.isatty():
+            stack.enter_context(_progress(doing, None))
+        yield
+
+
+def _progress(doing: str, total: int | None) -> Any:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+    bar.add_task(doing, total=total)
+    return bar
+
+
+@contextmanager
+def about(path: Path) -> Iterator[None]:
+    """Put a file's name before the errors that its content causes."""
+    try:
+        yield
+    except NearkinError as error:
+        raise error if str(error).startswith(str(path)) else NearkinError(f"{path}: {error}") from None

@@ -1,0 +1,1 @@
+"""Things turned into numbers."""

@@ -1,0 +1,1 @@
+"""Fitted models, votes and scoring, without scikit-learn."""

@@ -1,0 +1,124 @@
+"""Training rows, indexed and ready to vote."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from nearkin.errors import NearkinError
+from nearkin.files.model_file import State
+from nearkin.learn import votes
+from nearkin.learn.votes import Ballots
+from nearkin.search.index import WEIGHT_TOLERANCE, Index
+from nearkin.search.ragged import spans
+
+
+@dataclass
+class Examples:
+    """Identical rows share one point, and points are ordered by content, so row order cannot reach a vote."""
+
+    index: Index
+    points: np.ndarray  # for each training row, its point in the index, or -1 if it has no weight
+    targets: np.ndarray  # for each training row, a class number or a value
+    weights: np.ndarray
+    class_count: int  # 0 for regression
+
+    @classmethod
+    def gather(
+        cls, matrix: np.ndarray, targets: np.ndarray, weights: np.ndarray, class_count: int, metric: str
+    ) -> Self:
+        counted = np.flatnonzero(weights > 0)
+        matrix = np.ascontiguousarray(matrix if len(counted) == len(matrix) else matrix[counted])
+        keys = matrix.view(np.dtype((np.void, matrix.shape[1] * matrix.itemsize))).ravel()
+        order = np.argsort(keys)
+        keys = keys[order]
+        fresh = np.concatenate([[True], keys[1:] != keys[:-1]])
+        points = np.full(len(weights), -1)
+        points[counted[order]] = np.cumsum(fresh) - 1
+        distinct = (keys if fresh.all() else keys[fresh]).view(matrix.dtype).reshape(-1, matrix.shape[1])
+        return cls(Index(distinct, metric), points, targets, weights, class_count)
+
+    def check_k(self, k: int) -> None:
+        total = self.weights.sum()
+        if k * (1 - WEIGHT_TOLERANCE) > total:
+            raise NearkinError(f"k is {k}, but the number of examples is only {total:.12g}; choose a smaller k")
+
+    def ballots(self, queries: np.ndarray, k: float, kernel: str) -> Ballots:
+        """Each query's vote, shared among the index's points."""
+        weights = self._by_point.weights
+        return votes.cast(self.index.neighbours_with_ties(queries, k, weights=weights), weights, k, kernel)
+
+    def outcome(self, ballots: Ballots) -> np.ndarray:
+        """The classes' shares as (queries, classes), or the predicted values."""
+        if not self.class_count:
+            return votes.average(ballots, self._means)
+        groups = self._by_class
+        return votes.tally(groups.split(ballots), self.targets[groups.rows], self.class_count)
+
+    def by_row(self, ballots: Ballots) -> Ballots:
+        """The same vote, with training rows as the voters."""
+        ballots = self._by_row.split(ballots)
+        return ballots._replace(voters=self._by_row.rows[ballots.voters])
+
+    def state(self) -> State:
+        state = {name: getattr(self, name) for name in ("points", "targets", "weights", "class_count")}
+        return state | {"index": self.index.state()}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        fields: State = {**state, "index": Index.from_state(state["index"])}
+        return cls(**fields)
+
+    @cached_property
+    def _order(self) -> np.ndarray:
+        """The rows that count, in an order that depends only on their content, so that sums do too."""
+        order = np.lexsort((self.weights, self.targets, self.points))
+        return order[self.points[order] >= 0]
+
+    @cached_property
+    def _by_point(self) -> "_Groups":
+        return self._grouped(np.zeros(len(self.points)))
+
+    @cached_property
+    def _by_class(self) -> "_Groups":
+        return self._grouped(self.targets)
+
+    @cached_property
+    def _by_row(self) -> "_Groups":
+        return self._grouped(np.arange(len(self.points)))
+
+    @cached_property
+    def _means(self) -> np.ndarray:
+        rows = self._order
+        shares = self.weights[rows] / self._by_point.weights[self.points[rows]]
+        return np.bincount(self.points[rows], shares * self.targets[rows])
+
+    def _grouped(self, keys: np.ndarray) -> "_Groups":
+        rows = self._order
+        starts = np.flatnonzero((np.diff(self.points[rows], prepend=-1) != 0) | (np.diff(keys[rows], prepend=0) != 0))
+        points, weights = self.points[rows[starts]], np.add.reduceat(self.weights[rows], starts)
+        offsets = np.searchsorted(points, np.arange(self.index.next_id + 1))
+        return _Groups(rows[starts], weights, weights / np.bincount(points, weights)[points], offsets)
+
+
+@dataclass
+class _Groups:
+    """Groups of the rows at each point."""
+
+    rows: np.ndarray  # one row of each group
+    weights: np.ndarray
+    fractions: np.ndarray  # of the point's weight
+    offsets: np.ndarray  # each point's first group
+
+    def split(self, ballots: Ballots) -> Ballots:
+        """Hand each point's share on to its groups."""
+        if len(self.rows) == len(self.offsets) - 1:
+            return ballots
+        starts = self.offsets[ballots.voters]
+        sizes = self.offsets[ballots.voters + 1] - starts
+        groups = spans(starts, sizes)
+        queries, distances, shares = (
+            np.repeat(field, sizes) for field in (ballots.queries, ballots.distances, ballots.shares)
+        )
+        return Ballots(queries, groups, distances, shares * self.fractions[groups], ballots.query_count)

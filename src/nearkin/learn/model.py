@@ -1,0 +1,72 @@
+"""What every fitted classifier and regressor offers, with no need of scikit-learn."""
+
+from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from nearkin.errors import NearkinError
+from nearkin.files.atomic import PathLike
+from nearkin.files.model_file import State, write_model
+from nearkin.learn.targets import CLASSIFICATION, REGRESSION
+
+DEFAULT_K = 5
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the user fixed; None leaves the choice to the model. The estimators take the same names."""
+
+    k: int | None = None
+    plain: bool = False
+    weights: str | None = None
+    metric: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.k is not None and (not isinstance(self.k, Integral) or isinstance(self.k, bool) or self.k < 1):
+            raise NearkinError(f"k must be a whole number of 1 or more, not {self.k!r}")
+
+
+@dataclass
+class Model(ABC):
+    kind: ClassVar[str]  # its name in a model file
+
+    settings: Settings
+    classes: np.ndarray | None  # None for regression
+    target: str | None  # the name of the column that it predicts
+
+    @property
+    def task(self) -> str:
+        return REGRESSION if self.classes is None else CLASSIFICATION
+
+    @abstractmethod
+    def outcome(self, rows: Any) -> np.ndarray:
+        """Probabilities as (rows, classes), or predicted values."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """What was fitted, for a person."""
+
+    def predict(self, rows: Any) -> np.ndarray:
+        outcome = self.outcome(rows)
+        return outcome if self.classes is None else self.classes[outcome.argmax(axis=1)]
+
+    def save(self, path: PathLike) -> None:
+        common = {"settings": asdict(self.settings), "classes": self.classes, "target": self.target}
+        write_model(path, self.kind, common | self._state())
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        fields: State = {**state, "settings": Settings(**state["settings"]), **cls._restored(state)}
+        return cls(**fields)
+
+    @abstractmethod
+    def _state(self) -> State:
+        """The fields that a subclass adds, as a model file holds them."""
+
+    @classmethod
+    @abstractmethod
+    def _restored(cls, state: State) -> dict[str, Any]:
+        """Those of the fields that are not plain data, rebuilt."""
