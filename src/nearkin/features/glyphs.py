@@ -1,0 +1,37 @@
+"""A glyph as the directions of its edges, whatever its place, size, slant or colour."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nearkin.search.threads import run_parallel, slices
+
+WIDTH = 7 * 7 * 12
+_AT_ONCE = 512
+_SPAN, _BLUR, _POOL = 4.6, 1.5, 0.45
+
+
+def glyph_features(
+    crops: Sequence[np.ndarray] | np.ndarray, unslant: bool = True, find_ink: bool = True, aspect: float = 0.5
+) -> np.ndarray:
+    """One float32 row of length 1 for each 2-D crop, of any size.
+
+    With `find_ink`, the border tells paper from ink; without it, 0 is paper and more is ink, so a crop may be cut
+    tight. A glyph's shorter side is stretched part of the way to a square: `aspect` is 0 for none and 1 for all.
+    """
+    from nearkin.features.kernels.glyphs import FRAME, PLACES, describe
+
+    gap = FRAME / PLACES
+    offsets = np.arange(FRAME)[:, None] + 0.5 - (np.arange(8) + 0.5) * gap
+    pooling = np.exp(-0.5 * (offsets / (_POOL * gap)) ** 2).astype(np.float32)
+    style = np.array([unslant, aspect, _SPAN, _BLUR], np.float64)
+    rows = np.empty((len(crops), WIDTH), np.float32)
+
+    def code(part: slice) -> None:
+        batch = crops[part]
+        pixels = np.concatenate(batch, axis=None, dtype=np.float32)
+        shapes = np.array([crop.shape for crop in batch], np.int64)
+        describe(pixels, shapes, find_ink, style, pooling, rows[part])
+
+    run_parallel(code, slices(len(crops), _AT_ONCE, 32))
+    return rows

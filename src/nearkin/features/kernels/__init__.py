@@ -1,0 +1,1 @@
+"""Numba kernels for features. Importing one loads Numba."""

@@ -1,0 +1,99 @@
+"""Image files as arrays of bytes, upright and without transparency."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from nearkin.errors import NearkinError
+from nearkin.files.atomic import PathLike
+
+LARGEST_PIXELS = 150_000_000
+# Named, because Pillow hands some other formats to outside programs.
+_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM")
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
+Source = PathLike | IO[bytes]
+
+
+def read_image(source: Source, name: str | None = None, colour: bool = False) -> np.ndarray:
+    """The first picture in a file: (height, width), or (height, width, 3) if `colour` is asked for and present."""
+    with _opened(source, name) as image:
+        return _decoded(image, colour)
+
+
+def read_pages(source: Source, name: str | None = None) -> Iterator[np.ndarray]:
+    """Each page of a TIFF, in grey; of any other image, the one picture."""
+    with _opened(source, name) as image:
+        for page in range(getattr(image, "n_frames", 1) if image.format == "TIFF" else 1):
+            image.seek(page)
+            yield _decoded(image, colour=False)
+
+
+def as_picture(item: Any, colour: bool = False) -> np.ndarray:
+    """A path, a Pillow image or an array as (height, width), or with `colour` perhaps as (height, width, 3).
+
+    An array keeps its own range of values.
+    """
+    if isinstance(item, str | os.PathLike):
+        return read_image(item, colour=colour)
+    if isinstance(item, Image.Image):
+        return _decoded(item, colour)
+    picture = np.asarray(item)
+    if picture.ndim == 3 and picture.shape[2] == 1:
+        picture = picture[..., 0]
+    if picture.dtype.kind not in "biuf" or picture.ndim < 2 or picture.shape[2:] not in ((), (3,), (4,)):
+        raise NearkinError(f"a picture must be rows of grey, RGB or RGBA pixels, not {picture.dtype} {picture.shape}")
+    if not picture.size:
+        raise NearkinError("a picture has no pixels")
+    if picture.shape[2:] == (4,):
+        return _decoded(Image.fromarray(as_bytes(picture)), colour)
+    return picture if colour or picture.ndim == 2 else (picture @ _LUMA).astype(picture.dtype)
+
+
+def as_bytes(picture: np.ndarray) -> np.ndarray:
+    """Bytes stay as they are; any other range of values is stretched over 0 to 255."""
+    if picture.dtype == np.uint8:
+        return picture
+    levels = picture.astype(np.float32)
+    levels -= levels.min()
+    return (levels * (255 / (levels.max() or 1)) + 0.5).astype(np.uint8)
+
+
+@contextmanager
+def _opened(source: Source, name: str | None) -> Iterator[Image.Image]:
+    name = name or str(source)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of a large size or odd metadata
+            image = Image.open(source, formats=_FORMATS)
+        with image:
+            yield image
+    except Image.DecompressionBombError:
+        raise NearkinError(f"{name} is past the limit of {LARGEST_PIXELS:,} pixels; scale it down") from None
+    except UnidentifiedImageError:
+        raise NearkinError(f"{name} is empty, damaged or not a PNG, JPEG, TIFF, BMP, GIF, WebP or PNM image") from None
+    except (OSError, ValueError, SyntaxError, EOFError, TypeError, LookupError) as error:
+        if getattr(error, "filename", None):
+            raise
+        raise NearkinError(f"{name} is damaged or cut short: {error}") from None
+
+
+def _decoded(image: Image.Image, colour: bool) -> np.ndarray:
+    if image.width * image.height > LARGEST_PIXELS:
+        raise Image.DecompressionBombError
+    image = ImageOps.exif_transpose(image)
+    if image.mode[0] in "IF":  # 16 bits or more, which Pillow would clip
+        return as_bytes(np.nan_to_num(np.asarray(image)))
+    mode = "RGB" if colour and image.mode not in ("1", "L", "LA") else "L"
+    if not image.has_transparency_data:
+        return np.asarray(image if image.mode == mode else image.convert(mode))
+    image = image.convert("RGBA")
+    opacity, drawing = image.getchannel("A"), image.convert(mode)
+    # A drawing all in a light pen would vanish on white.
+    light = not any(drawing.convert("L").histogram(opacity)[:192])
+    ground = Image.new(mode, image.size, "black" if light else "white")
+    return np.asarray(Image.composite(drawing, ground, opacity))

@@ -1,0 +1,1 @@
+"""Numba kernels for learning. Importing one loads Numba."""
