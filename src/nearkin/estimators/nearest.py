@@ -17,12 +17,19 @@ class _Estimator(BaseEstimator):
     _task: ClassVar[str]
 
     def __init__(
-        self, k: int | None = None, *, plain: bool = False, weights: str | None = None, metric: str | None = None
+        self,
+        k: int | None = None,
+        *,
+        plain: bool = False,
+        weights: str | None = None,
+        metric: str | None = None,
+        features: str = "auto",
     ) -> None:
         self.k = k
         self.plain = plain
         self.weights = weights
         self.metric = metric
+        self.features = features
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from rows and their targets. A sample weight of 2 counts as two copies of the row."""

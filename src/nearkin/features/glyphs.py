@@ -1,12 +1,17 @@
 """A glyph as the directions of its edges, whatever its place, size, slant or colour."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
+from nearkin.features.axes import Axes
+from nearkin.features.coder import Coder
+from nearkin.files.images import greys
 from nearkin.search.threads import run_parallel, slices
 
-WIDTH = 7 * 7 * 12
+WIDTH, AXES = 7 * 7 * 12, 160
 _AT_ONCE = 512
 _SPAN, _BLUR, _POOL = 4.6, 1.5, 0.45
 
@@ -35,3 +40,14 @@ def glyph_features(
 
     run_parallel(code, slices(len(crops), _AT_ONCE, 32))
     return rows
+
+
+@dataclass(frozen=True)
+class Glyphs(Coder):
+    name = "glyphs"
+
+    def describe(self, items: Any) -> np.ndarray:
+        return glyph_features(greys(items))
+
+    def fitted(self, descriptions: np.ndarray, classes: np.ndarray | None) -> Self:
+        return self._with_axes(Axes.fit(descriptions, AXES)) if len(descriptions) > WIDTH else self

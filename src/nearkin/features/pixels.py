@@ -1,22 +1,45 @@
 """Pictures as rows of pixels."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from nearkin.errors import NearkinError
-from nearkin.search.matrices import as_matrix
+from nearkin.features.coder import Coder
+from nearkin.files.images import as_picture, fitted_shape, resized
+
+_LONGEST_SIDE = 64
 
 
-def are_pictures(rows: Any) -> bool:
-    return np.ndim(rows[0]) > 1 if isinstance(rows, list | tuple) else getattr(rows, "ndim", 2) > 2
+@dataclass(frozen=True)
+class RawPixels(Coder):
+    """The textbook's features: every pixel as it is."""
+
+    name = "raw pixels"
+
+    def describe(self, items: Any) -> np.ndarray:
+        for picture in items[:1] if isinstance(items, np.ndarray) else items:
+            if list(picture.shape) != self.shape:
+                found, wanted = (" x ".join(map(str, sizes)) for sizes in (picture.shape, self.shape))
+                raise NearkinError(f"a plain model needs every picture to have {wanted} pixels, but one has {found}")
+        return np.reshape(items, (len(items), -1))
 
 
-def pixel_rows(pictures: Any, shape: list[int]) -> np.ndarray:
-    """One row for each picture. Rows that are flat already pass if they have the right length."""
-    pictures = np.asarray(pictures)
-    size = int(np.prod(shape))
-    if list(pictures.shape[1:]) not in (shape, [size]):
-        found, wanted = (" x ".join(map(str, sizes)) for sizes in (pictures.shape[1:], shape))
-        raise NearkinError(f"the pictures have {found or 1} pixels, but the model's have {wanted}")
-    return as_matrix(pictures.reshape(len(pictures), size), "pictures")
+@dataclass(frozen=True)
+class Pixels(Coder):
+    """Every picture at the size of the first, or smaller if that is large."""
+
+    name = "pixels"
+
+    def describe(self, items: Any) -> np.ndarray:
+        return np.reshape(small_pictures(items, self.shape), (len(items), -1))
+
+
+def small_pictures(pictures: Any, like: list[int]) -> np.ndarray:
+    """The pictures in one array, in the proportions and colours of `like` and at most 64 pixels on a side."""
+    shape = [*fitted_shape(like, min(_LONGEST_SIDE, max(like[:2]))), *like[2:]]
+    if isinstance(pictures, np.ndarray) and list(pictures.shape[1:]) == shape:
+        return pictures
+    small = [resized(as_picture(picture, colour=len(like) == 3), shape) for picture in pictures]
+    return np.stack([np.dstack([one] * 3) if one.ndim < len(like) else one for one in small])

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.errors import NearkinError
-from nearkin.files import arrays, bitmaps
+from nearkin.files import arrays, folders
 from nearkin.files.tables import read_table
 
 
@@ -28,10 +28,9 @@ class Dataset:
 
 def read_dataset(path: Path, split: str = "test") -> Dataset:
     """Read rows, with the labels that their file names give. `split` picks between training and test folders."""
-    if path.is_dir() or bitmaps.archive_of(path) or bitmaps.looks_like_bitmap(path):
-        pictures, names = bitmaps.read_bitmaps(path, split)
-        labels = pl.Series([bitmaps.label_of(name) for name in names], dtype=pl.String)
-        return Dataset(path, pictures, None if labels.has_nulls() else labels, names)
+    if folders.may_hold_media(path):
+        files = folders.find_media(path, split)
+        return Dataset(path, files, names=files.names)
     rows = arrays.read_array(path) if arrays.is_array_file(path) else read_table(path)
     if not rows.shape or not len(rows):
         raise NearkinError(f"{path} has no rows")
@@ -42,6 +41,8 @@ def read_labelled(path: Path, target: str | None, labels: Path | None, split: st
     """Return the data set, its rows without the target, and the targets."""
     dataset = read_dataset(path, split)
     rows = dataset.rows
+    if labels is None and isinstance(rows, folders.MediaFiles):
+        return dataset, rows, pl.Series(rows.labels())
     if labels is None and dataset.labels is None and not isinstance(rows, pl.DataFrame):
         labels = arrays.usual_labels(path)
     if labels is not None:

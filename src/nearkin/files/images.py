@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -20,10 +20,17 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 Source = PathLike | IO[bytes]
 
 
-def read_image(source: Source, name: str | None = None, colour: bool = False) -> np.ndarray:
-    """The first picture in a file: (height, width), or (height, width, 3) if `colour` is asked for and present."""
+def read_image(source: Source, name: str | None = None, colour: bool = False, longest: int = 0) -> np.ndarray:
+    """The first picture in a file: (height, width), or (height, width, 3) if `colour` is asked for and present.
+
+    With `longest`, a larger picture is scaled down to that many pixels on its longer side.
+    """
     with _opened(source, name) as image:
-        return _decoded(image, colour)
+        if not 0 < longest < max(image.size):
+            return _decoded(image, colour)
+        image.draft(None, (longest // 2, longest // 2))  # a JPEG decodes faster at a fraction of its size
+        picture = _decoded(image, colour)
+        return resized(picture, fitted_shape(picture.shape, min(longest, max(image.size))))
 
 
 def read_pages(source: Source, name: str | None = None) -> Iterator[np.ndarray]:
@@ -55,6 +62,11 @@ def as_picture(item: Any, colour: bool = False) -> np.ndarray:
     return picture if colour or picture.ndim == 2 else (picture @ _LUMA).astype(picture.dtype)
 
 
+def greys(pictures: Any) -> Any:
+    """A list or an array of pictures, without colour."""
+    return pictures if getattr(pictures, "ndim", 0) == 3 else [as_picture(picture) for picture in pictures]
+
+
 def as_bytes(picture: np.ndarray) -> np.ndarray:
     """Bytes stay as they are; any other range of values is stretched over 0 to 255."""
     if picture.dtype == np.uint8:
@@ -62,6 +74,19 @@ def as_bytes(picture: np.ndarray) -> np.ndarray:
     levels = picture.astype(np.float32)
     levels -= levels.min()
     return (levels * (255 / (levels.max() or 1)) + 0.5).astype(np.uint8)
+
+
+def resized(picture: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    """The picture at another height and width: as bytes if it is bytes or in colour, and otherwise as float32."""
+    if picture.shape[:2] == (shape[0], shape[1]):
+        return picture
+    pixels = picture.astype(np.float32) if picture.ndim == 2 and picture.dtype != np.uint8 else as_bytes(picture)
+    return np.asarray(Image.fromarray(pixels).resize((shape[1], shape[0]), Image.Resampling.BILINEAR, reducing_gap=3))
+
+
+def fitted_shape(shape: Sequence[int], longest: int) -> list[int]:
+    """The height and width, in proportion, whose greater is `longest`."""
+    return [max(1, round(side * longest / max(shape[:2]))) for side in shape[:2]]
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from nearkin.errors import NearkinError
-from nearkin.features.pixels import are_pictures
+from nearkin.features.media import are_media
 from nearkin.learn.media_model import MediaModel
 from nearkin.learn.model import Model, Settings
 from nearkin.learn.table_model import TableModel
@@ -19,6 +19,6 @@ def fit_model(rows: Any, targets: Any, task: str, settings: Settings, weights: A
         raise NearkinError("there are no rows to learn from")
     name = getattr(targets, "name", None)
     values, classes = encode_targets(targets, len(rows), task)
-    kind = MediaModel if are_pictures(rows) else TableModel
+    kind = MediaModel if settings.features != "auto" or are_media(rows) else TableModel
     target = name if isinstance(name, str) and name else None
     return kind.fit(rows, values, checked_weights(weights, len(rows)), classes, settings, target)

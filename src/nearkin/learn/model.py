@@ -13,6 +13,7 @@ from nearkin.files.model_file import State, write_model
 from nearkin.learn.targets import CLASSIFICATION, REGRESSION
 
 DEFAULT_K = 5
+FEATURES = ("auto", "pixels", "glyphs", "faces", "sounds")
 
 
 @dataclass(frozen=True)
@@ -23,10 +24,13 @@ class Settings:
     plain: bool = False
     weights: str | None = None
     metric: str | None = None
+    features: str = "auto"
 
     def __post_init__(self) -> None:
         if self.k is not None and (not isinstance(self.k, Integral) or isinstance(self.k, bool) or self.k < 1):
             raise NearkinError(f"k must be a whole number of 1 or more, not {self.k!r}")
+        if self.features not in FEATURES:
+            raise NearkinError(f"features must be one of {', '.join(FEATURES)}, not {self.features!r}")
 
 
 @dataclass

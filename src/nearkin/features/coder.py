@@ -1,0 +1,37 @@
+"""What the features of pictures and sounds have in common."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from nearkin.features.axes import Axes
+
+
+@dataclass(frozen=True)
+class Coder(ABC):
+    """Describes each picture or sound on its own, and learns from all the examples how to shorten the descriptions."""
+
+    name: ClassVar[str]
+
+    shape: list[int]  # of the first example's picture
+    directions: np.ndarray | None = None
+
+    @abstractmethod
+    def describe(self, items: Any) -> np.ndarray:
+        """A row for each item."""
+
+    def drawn(self, items: Any) -> Any:
+        """A picture of each item."""
+        return items
+
+    def fitted(self, descriptions: np.ndarray, classes: np.ndarray | None) -> Self:
+        """The coder once it has seen the examples, and their class numbers if they have any."""
+        return self
+
+    def project(self, descriptions: np.ndarray) -> np.ndarray:
+        return descriptions if self.directions is None else Axes(self.directions).project(descriptions)
+
+    def _with_axes(self, axes: Axes) -> Self:
+        return replace(self, directions=axes.directions)
