@@ -1,32 +1,217 @@
-"""The one table reader."""
+"""The one table reader: delimited text, workbooks, Parquet and JSON, whole or in batches.
 
-import csv
+A file is first split into cells as they stand (`table_batches`), and only then given types (`Batch.typed`), so
+that `predict` can hand back the very cells that it was given.
+"""
+
+import gzip
+import json
+import re
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from nearkin.errors import NearkinError
+from nearkin.errors import NearkinError, rows_counted_from
+from nearkin.files import cells, delimited
 from nearkin.files.atomic import PathLike
-from nearkin.files.streams import opened
+from nearkin.files.layout import find_layout, without_footer
+from nearkin.files.names import distinct_names, listed, numbered_names
+from nearkin.files.streams import opened, plain_name, text_blocks
+
+PARQUET_ENDINGS = (".parquet", ".pq", ".parq")
+_ZIP, _OLD_WORKBOOK, _PARQUET, _GZIP = b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1", b"\x1f\x8b"
+_CELLS_IN_A_BATCH = 1 << 22
 
 
-def read_table(path: PathLike) -> pl.DataFrame:
-    """Read delimited text. With no header, the columns are named column_1, column_2 and so on."""
-    with opened(path) as stream:
-        content = stream.read()
-    lines = content[:65536].decode("utf-8-sig", "replace").strip().splitlines()
-    if not lines:
-        raise NearkinError(f"{path} is empty")
-    separator = max(",;\t|", key=lines[0].count)
-    has_header = not any(_is_number(cell) for cell in next(csv.reader(lines, delimiter=separator)))
+@dataclass
+class Batch:
+    """Some of a table's rows, as the file holds them."""
+
+    cells: pl.DataFrame
+    has_header: bool = True
+    from_text: bool = False  # every cell is text, since the format has no types
+    trusted: bool = False  # the format's own types are the last word
+    decimal_comma: bool | None = None
+
+    def typed(self, kinds: Mapping[str, str] | None = None) -> pl.DataFrame:
+        """`kinds` may name columns as "number", "text" or "boolean", whatever their values suggest."""
+        if not self.trusted:
+            return cells.typed(self.cells, self.decimal_comma, kinds)
+        wrong = [name for name, kind in (kinds or {}).items() if kind != cells.TEXT and name in self.cells.columns]
+        return self.cells.with_columns(
+            cells.typed(pl.DataFrame([self.cells[name] for name in wrong]), self.decimal_comma, kinds)
+        )
+
+
+def read_table(path: PathLike, header: bool | None = None, kinds: Mapping[str, str] | None = None) -> pl.DataFrame:
+    """Read any table, or standard input for "-". With no header, the columns are column_1, column_2 and so on."""
+    with _naming(path):
+        if Path(path).is_file():  # it can be read again, so first try without holding all its text at once
+            parts, count = [], 0
+            for batch in table_batches(path, header):
+                with rows_counted_from(count):
+                    parts.append(batch.typed(kinds))
+                count += len(batch.cells)
+            if len(parts) == 1:
+                return parts[0]
+            if all(_are_alike(columns) for columns in zip(*parts, strict=True)):
+                return pl.concat(parts, how="vertical_relaxed")
+        return read_cells(path, header).typed(kinds)
+
+
+def read_cells(path: PathLike, header: bool | None = None, expected: Sequence[str] = ()) -> Batch:
+    """The whole table as one batch."""
+    batches = list(table_batches(path, header, expected))
+    return replace(batches[0], cells=pl.concat([batch.cells for batch in batches], how="diagonal_relaxed"))
+
+
+def table_batches(path: PathLike, header: bool | None = None, expected: Sequence[str] = ()) -> Iterator[Batch]:
+    """At least one batch, and memory for only a few. `expected` column names help to tell a header from data."""
+    with _naming(path):
+        if is_parquet(path):
+            yield from (Batch(frame, trusted=True) for frame in parquet_batches(path))
+            return
+        with opened(path) as stream:
+            yield from _batches_in(stream, plain_name(path).suffix, header, expected)
+
+
+def is_parquet(path: PathLike) -> bool:
+    """Whether this is a Parquet file, or a folder of them."""
+    return bool(parquet_files(path)) if Path(path).is_dir() else Path(path).suffix.lower() in PARQUET_ENDINGS
+
+
+def parquet_files(path: PathLike) -> list[Path]:
+    """The file itself, or those under a folder, with part.2 before part.10. All must have the same columns."""
+    if not Path(path).is_dir():
+        return [Path(path)]
+    files = (file for file in Path(path).rglob("[!._]*") if file.suffix.lower() in PARQUET_ENDINGS and file.is_file())
+    return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
+
+
+def parquet_batches(path: PathLike, rows: int | None = None) -> Iterator[pl.DataFrame]:
+    """Read a Parquet file, or a folder of them, at most `rows` at a time."""
+    with _naming(path):
+        scans = {file: pl.scan_parquet(file.resolve(strict=True), glob=False) for file in parquet_files(path)}
+        schemas = {file: scan.collect_schema() for file, scan in scans.items()}
+        first, schema = next(iter(schemas.items()))
+        for file, other in schemas.items():
+            if odd := sorted(set(schema) ^ set(other)):
+                raise NearkinError(f"{file.name} and {first.name} have different columns: only one has {listed(odd)}")
+        width = sum(
+            dtype.size if isinstance(dtype, pl.Array) else 256 if dtype == pl.List else 1 for dtype in schema.values()
+        )
+        rows = rows or 1 + _CELLS_IN_A_BATCH // max(width, 1)
+        for scan in scans.values():
+            for start in range(0, scan.select(pl.len()).collect().item() or 1, rows):
+                yield scan.slice(start, rows).collect()[schema.names()]
+
+
+@contextmanager
+def _naming(path: PathLike) -> Iterator[None]:
     try:
-        return pl.read_csv(content, separator=separator, has_header=has_header, infer_schema_length=None)
+        yield
+    except NearkinError as error:
+        raise error if str(error).startswith(str(path)) else NearkinError(f"{path}: {error}") from None
     except pl.exceptions.PolarsError as error:
         raise NearkinError(f"{path} cannot be read as a table: {str(error).splitlines()[0]}") from None
 
 
-def _is_number(cell: str) -> bool:
-    try:
-        float(cell)
-    except ValueError:
-        return False
-    return True
+def _are_alike(columns: Sequence[pl.Series]) -> bool:
+    return all(column.dtype.is_numeric() for column in columns) or len({column.dtype for column in columns}) == 1
+
+
+def _batches_in(stream: Any, ending: str, header: bool | None, expected: Sequence[str]) -> Iterator[Batch]:
+    magic = stream.peek(4)[:4]
+    if magic == _PARQUET:
+        yield Batch(pl.read_parquet(stream.read()), trusted=True)
+    elif magic.startswith(_GZIP):
+        yield from _batches_in(gzip.GzipFile(fileobj=stream), ending, header, expected)
+    elif magic == _ZIP and ending == ".zip":
+        with zipfile.ZipFile(stream) as archive:
+            names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+            if len(names) != 1:
+                raise NearkinError(f"it holds {len(names):,} files ({listed(names)}); unpack it and name one")
+            with archive.open(names[0]) as member:
+                yield from _batches_in(member, "", header, expected)
+    elif magic in (_ZIP, _OLD_WORKBOOK):
+        from nearkin.files.workbooks import read_workbook
+
+        frame, heading = read_workbook(stream.read(), header, expected)
+        yield from _finished(iter([frame]), heading, "")
+    else:
+        yield from _text_batches(text_blocks(stream), ending, header, expected)
+
+
+def _text_batches(blocks: Iterator[str], ending: str, header: bool | None, expected: Sequence[str]) -> Iterator[Batch]:
+    first = next(blocks, "")
+    start = first[:1000].lstrip()
+    if not start and not first.strip():
+        raise NearkinError("it is empty")
+    if ending in (".json", ".jsonl", ".ndjson") or start.replace("[", "").lstrip().startswith('{"'):
+        yield from _json_batches(chain([first], blocks), is_array=start.startswith("["))
+        return
+    if first[:1000].count("\0") > 100:
+        raise NearkinError("it is not text, nor a kind of table that nearkin reads")
+    dialect = delimited.sniff(first)
+    if not dialect.sample:
+        raise NearkinError("it is empty")
+    layout = find_layout(dialect.sample, header, expected)
+    frames = map(_without_empty_rows, delimited.cell_batches(chain([first], blocks), dialect, layout))
+    for batch in _finished(frames, layout.header, dialect.separator):
+        yield replace(batch, from_text=True)
+
+
+def _json_batches(blocks: Iterator[str], is_array: bool) -> Iterator[Batch]:
+    from nearkin.files.frames import to_polars
+
+    line = 1
+    for text in ["".join(blocks)] if is_array else blocks:
+        records: list[Any] = []
+        try:
+            for record in [text] if is_array else text.removesuffix("\n").split("\n"):
+                if record.strip() and not record.startswith("```"):
+                    records += json.loads(record) if is_array else [json.loads(record)]
+                line += 1
+        except json.JSONDecodeError as error:
+            raise NearkinError(
+                f"line {line + error.lineno - 1:,} is not JSON with one object a row: {error.msg}"
+            ) from None
+        if records:
+            yield Batch(to_polars(records), isinstance(records[0], dict), decimal_comma=False)
+        elif is_array:
+            yield Batch(pl.DataFrame())
+
+
+def _without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    blank = pl.all().str.strip_chars().fill_null("") == ""
+    if not frame[:, 0].to_frame().select(blank.any()).item():
+        return frame
+    return frame.filter(~pl.all_horizontal(blank))
+
+
+def _finished(frames: Iterator[pl.DataFrame], header: list[str] | None, separator: str) -> Iterator[Batch]:
+    """Name the columns, and drop a row of totals, and the empty, nameless columns at either side."""
+    frame = next(frames)
+    if not frame.width:
+        raise NearkinError("it is empty")
+    heading = ((header or []) + [""] * frame.width)[: frame.width]
+    used = [place for place, name in enumerate(heading) if name or _has_values(frame[:, place])] or [0]
+    left, right = used[0] if header else 0, used[-1] + 1
+    names = distinct_names(heading[left:right]) if header else numbered_names(right)
+    decimal_comma = cells.has_decimal_commas(frame, separator)
+    for following in chain((frame for frame in frames if len(frame)), [None]):
+        if any(map(_has_values, [*frame[:, :left], *frame[:, right:]])):
+            raise NearkinError("far down, it has values in a column that has no name; name it in the header")
+        frame = frame[:, left:right].rename(dict(zip(frame.columns[left:right], names, strict=True)))
+        yield Batch(without_footer(frame) if following is None else frame, bool(header), decimal_comma=decimal_comma)
+        frame = frame if following is None else following
+
+
+def _has_values(column: pl.Series) -> bool:
+    return column.count() > 0 and (column.dtype != pl.String or (column.str.strip_chars() != "").any())

@@ -1,0 +1,144 @@
+"""Turns cells of text into numbers, booleans and tidy text. Dates stay text; see `dates`."""
+
+import logging
+from collections.abc import Mapping
+
+import polars as pl
+
+from nearkin.errors import NearkinError, RowError
+
+# Missing in any column, spelt just so; and missing among numbers, in any letter case.
+NO_TEXT = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "NULL", "\\N")
+NO_NUMBER = frozenset(
+    {*(mark.lower() for mark in NO_TEXT), "none", "nil", "n.a.", "<na>", "missing", "-", "--", "–", "—", ".", ".."}
+    | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+)
+NUMBER, TEXT, BOOLEAN = "number", "text", "boolean"
+
+_CODE = r"^\s*([+-]?0\d+|\+\d{7,}|-?\d{19,})\s*$"  # leading zeros, a telephone number, or too long for an integer
+_SPELLING = r"(?i)^-?((\d+|[1-9]\d{{0,2}}({0}\d\d)*({0}\d{{3}})+)({1}\d*)?|{1}\d+)(e[-+]?\d+)?$|^-?inf(inity)?$"
+_WITH_POINT, _WITH_COMMA = _SPELLING.format("[, ']", r"\."), _SPELLING.format("[. ']", ",")
+_UNIT = r"\d ?(%)$|\d (\pL[\pL/°²³]*|°\pL)$"
+_SAMPLE = 1000
+
+
+def has_decimal_commas(cells: pl.DataFrame, separator: str) -> bool | None:
+    """Whether 1,234 in this table is a little over one; None if nothing shows."""
+    sample = cells.select(pl.col(pl.String)).head(_SAMPLE * 10)
+    if not sample.width or not sample.select(pl.any_horizontal(pl.all().str.contains(r"\d,\d").any())).item():
+        return None
+    votes = set()
+    for column in sample:
+        numbers = _bare(column).drop_nulls()
+        point, comma = numbers.str.contains(_WITH_POINT), numbers.str.contains(_WITH_COMMA)
+        if (point | comma).sum() > 0.9 * len(numbers) and point.sum() != comma.sum():
+            votes.add(comma.sum() > point.sum())
+    return any(votes) if votes else {";": True, ",": False}.get(separator)
+
+
+def typed(cells: pl.DataFrame, decimal_comma: bool | None, kinds: Mapping[str, str] | None = None) -> pl.DataFrame:
+    """Give each column of text the type that its values suggest, or the one that `kinds` names for it."""
+    kinds = kinds or {}
+    texts = [name for name, dtype in cells.schema.items() if dtype == pl.String]
+    plain = _plain_numbers(cells, [name for name in texts if kinds.get(name, NUMBER) == NUMBER], bool(decimal_comma))
+    columns = {name: _column(cells[name], decimal_comma, kinds.get(name)) for name in texts if name not in plain}
+    return pl.DataFrame([plain.get(name, columns.get(name, cells[name])) for name in cells.columns])
+
+
+def _plain_numbers(cells: pl.DataFrame, names: list[str], decimal_comma: bool) -> dict[str, pl.Series]:
+    """The quick way, for the columns in which every cell is a number as a program writes it."""
+    found: dict[str, pl.Series] = {}
+    for dtype in (pl.Int64,) if decimal_comma else (pl.Int64, pl.Float64):
+        texts = pl.DataFrame([cells[name] for name in names if name not in found])
+        trial = texts.head(100).cast(dtype, strict=False)
+        nulls = zip(trial.null_count(), texts.head(100).null_count(), texts, strict=True)
+        texts = pl.DataFrame([text for after, before, text in nulls if after[0] == before[0]])
+        if texts.width:
+            coded = texts.select(pl.all().str.contains(_CODE).any()).row(0)
+            for text, numbers, is_code in zip(texts, texts.cast(dtype, strict=False), coded, strict=True):
+                if numbers.null_count() == text.null_count() and not is_code:
+                    found[text.name] = numbers.fill_nan(None) if dtype == pl.Float64 else numbers
+    return found
+
+
+def _column(cells: pl.Series, decimal_comma: bool | None, kind: str | None) -> pl.Series:
+    text = cells.str.strip_chars().str.strip_chars("\0")
+    if kind != TEXT:
+        known = _without(text, text.str.to_lowercase().is_in(NO_NUMBER))
+        sample = known.drop_nulls().head(_SAMPLE)
+        if kind == BOOLEAN or (not kind and len(sample) and sample[0].lower() in ("true", "false")):
+            truths = {"true": True, "false": False} | (
+                {"1": True, "0": False, "yes": True, "no": False} if kind else {}
+            )
+            flags = known.str.to_lowercase().replace_strict(truths, default=None, return_dtype=pl.Boolean)
+            if kind:
+                _refuse_strays(known, flags, "true or false")
+            if flags.null_count() == known.null_count():
+                return flags
+        elif kind or sample.str.contains(r"^\W{0,3}\d|^\W?inf").sum() > len(sample) / 2:
+            numbers = _numbers(known, decimal_comma)
+            if kind:
+                _refuse_strays(known, numbers, "a number")
+            if kind or _are_quantities(known, numbers):
+                return numbers
+    text = _without(text, text.is_in(NO_TEXT))
+    return text.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+
+
+def _without(column: pl.Series, unwanted: pl.Series) -> pl.Series:
+    return column.set(unwanted.fill_null(False), None)
+
+
+def _bare(text: pl.Series) -> pl.Series:
+    """Numbers without a footnote's mark, or a currency sign or unit that all share, and with a plain minus in front."""
+    text = (
+        text.str.normalize("NFKC")
+        .str.strip_chars()
+        .str.strip_chars_end(":;*")
+        .str.replace_many({"−": "-", "–": "-", "’": "'"})
+    )
+    for mark in (r"\p{Sc}", _UNIT):
+        marks = text.str.extract(mark, 0).str.strip_chars("0123456789 ").drop_nulls()
+        if len(marks) and (marks == marks[0]).all() and (mark != _UNIT or 2 * len(marks) > text.count()):
+            text = text.str.replace(marks[0], "", literal=True).str.strip_chars()
+    return text.str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}").str.replace(r"^(?:\+|(-)) ?", "${1}")
+
+
+def _numbers(text: pl.Series, decimal_comma: bool | None) -> pl.Series:
+    """Null where a cell is no number."""
+    if (whole := text.cast(pl.Int64, strict=False)).null_count() == text.null_count():
+        return whole
+    if not decimal_comma and (real := text.cast(pl.Float64, strict=False)).null_count() == text.null_count():
+        return real
+    bare = _bare(text)
+    point, comma = bare.str.contains(_WITH_POINT), bare.str.contains(_WITH_COMMA)
+    if point.sum() != comma.sum():
+        decimal_comma = comma.sum() > point.sum()
+    elif decimal_comma is None and point.all() and len(unclear := bare.str.contains(",").arg_true()):
+        raise NearkinError(
+            f"the comma in {text[unclear[0]]!r}, in column {text.name!r}, could mark decimals or thousands; "
+            "save the numbers without thousands separators, and with a decimal point"
+        )
+    digits = bare.str.replace_all("[. ']" if decimal_comma else "[, ']", "").str.replace(",", ".")
+    digits = _without(digits, ~(comma if decimal_comma else point))
+    whole = digits.cast(pl.Int64, strict=False)
+    return whole if whole.null_count() == digits.null_count() else digits.cast(pl.Float64, strict=False)
+
+
+def _are_quantities(text: pl.Series, numbers: pl.Series) -> bool:
+    """Ids are text. A slip in a column of measurements is an error, since as text they would lose their order."""
+    if text.str.contains(_CODE).any():
+        return False
+    strays = text.filter(numbers.is_null()).drop_nulls()
+    few = numbers.count() >= 4 and len(strays) <= max(1, numbers.count() / 100)
+    if few and (numbers.dtype == pl.Float64 or not strays.str.contains(r"^[\w+-]*\d[\w+-]*$").all()):
+        _refuse_strays(text, numbers, "a number like the rest")
+    if 0 < len(strays) < numbers.count() / 10:
+        logging.getLogger("nearkin").info(f"Read column {text.name!r} as text, since it holds {strays[0]!r}.")
+    return not len(strays)
+
+
+def _refuse_strays(text: pl.Series, values: pl.Series, wanted: str) -> None:
+    if len(strays := (values.is_null() & text.is_not_null()).arg_true()):
+        problem = f"holds {text[strays[0]]!r} in column {text.name!r}, which is not {wanted}; correct or empty the cell"
+        raise RowError(strays[0], problem)
