@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from nearkin.estimators.nearest import Classifier as Classifier
     from nearkin.estimators.nearest import Regressor as Regressor
     from nearkin.loading import load as load
+    from nearkin.ocr import read_text as read_text
     from nearkin.search.exclusion import Exclude as Exclude
     from nearkin.search.index import Index as Index
     from nearkin.search.threads import set_threads as set_threads
@@ -23,5 +24,6 @@ __all__, __getattr__, __dir__ = exports(
     NearkinError="errors",
     Regressor="estimators.nearest",
     load="loading",
+    read_text="ocr",
     set_threads="search.threads",
 )

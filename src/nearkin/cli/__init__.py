@@ -18,6 +18,7 @@ COMMANDS = {
     "predict": ("predict:predict", "Add a model's prediction to each row."),
     "evaluate": ("evaluate:evaluate", "Measure a model's error on labelled data."),
     "search": ("search:search", "Find each query's nearest points."),
+    "ocr": ("ocr:ocr", "Read the text in a picture or a PDF."),
 }
 
 

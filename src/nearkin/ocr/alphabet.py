@@ -1,0 +1,132 @@
+"""Example glyphs drawn from fonts, in a space where wear and typeface count for little."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from nearkin.features.axes import Axes
+from nearkin.features.glyphs import glyph_features
+from nearkin.files.atomic import PathLike
+from nearkin.files.model_file import State, write_model
+from nearkin.learn.examples import Examples
+from nearkin.ocr.drawing import Face, Glyph, draw, worn
+from nearkin.ocr.language import Lexicon
+from nearkin.ocr.recogniser import Recogniser, usual_gap
+
+_AXES = 64
+_EXAMPLES, _COPIES = 45_000, (2, 40)  # wanted in all; the fewest and the most for a glyph in a face
+_RIDGE = 0.5  # of the mean variance within a class
+_EXTENT_WEIGHT = 1.5
+_BASELINE_ERROR, _UNIT_ERROR = 0.035, 0.04
+
+_USUAL_SIGNS = ".,;:!?-()‘’“”'\"—"
+_LIKE_THEIR_CAPITALS = "cosvwxz"
+
+
+@dataclass
+class Alphabet(Recogniser):
+    projection: np.ndarray  # from a glyph's features and extent to its point
+
+    @classmethod
+    def from_faces(cls, faces: Sequence[Face], characters: str, lexicon: Lexicon | None) -> Self:
+        random = np.random.default_rng(0)
+        copies = int(np.clip(_EXAMPLES // (len(faces) * len(characters)), *_COPIES))
+        names: dict[tuple[str, str, float], int] = {}
+        features, extents, labels, bearings = [], [], [], []
+        for face in faces:
+            drawn, crops = draw(face, characters), []
+            for glyph in drawn.glyphs:
+                for text, rarity, top, bottom in _forms(glyph, drawn.style, english=lexicon is not None):
+                    label = names.setdefault((text, drawn.style, rarity), len(names))
+                    for crop in worn(glyph, drawn.unit, copies // 2 + 1 if rarity else copies, random):
+                        crops.append(crop)
+                        extents.append((top, bottom, (top - bottom) * crop.shape[1] / crop.shape[0]))
+                        labels.append(label)
+                        bearings.append(glyph.bearings)
+            features.append(_features(crops))
+        targets, exact = np.array(labels), np.array(extents)
+        measured = exact + random.normal(0, _BASELINE_ERROR, (len(exact), 1)) * [1, 1, 0]
+        measured = measured * random.normal(1, _UNIT_ERROR, (len(exact), 1)) + random.normal(0, 0.02, exact.shape)
+        rows = np.hstack([np.vstack(features), _coded(measured)])
+        texts = [text for text, _, _ in names]
+        projection = _projection(rows, targets)
+        examples = Examples.gather(rows @ projection, targets, np.ones(len(rows)), len(names), "euclidean")
+        letters = np.array([text.isalnum() for text in texts])[targets]
+        return cls(
+            examples,
+            texts,
+            _class_means(np.array(bearings), targets, len(names)),
+            np.array([rarity for _, _, rarity in names]),
+            float(np.percentile(exact[letters if letters.any() else ~letters, 0], 70)),
+            usual_gap(examples),
+            lexicon,
+            projection,
+        )
+
+    def describe(self, crops: list[np.ndarray]) -> np.ndarray:
+        return _features(crops) @ self.projection[:-3]
+
+    def locate(self, shapes: np.ndarray, extents: np.ndarray) -> np.ndarray:
+        return shapes + _coded(extents) @ self.projection[-3:]
+
+    def save(self, path: PathLike) -> None:
+        """Write a model file, for `nearkin.load` or `nearkin ocr --model`."""
+        plain = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        write_model(path, "alphabet", plain | {"examples": self.examples.state()})
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        lexicon = state["lexicon"] and Lexicon(*state["lexicon"])
+        fields: State = {**state, "examples": Examples.from_state(state["examples"]), "lexicon": lexicon}
+        return cls(**fields)
+
+
+def _forms(glyph: Glyph, style: str, english: bool) -> Iterator[tuple[str, float, float, float]]:
+    """The text, rarity, top and bottom of a glyph, and of the small capital or old-style figure that has its shape."""
+    text, top, bottom = glyph.character, glyph.top, glyph.bottom
+    if not english:
+        yield text, 0.0, top, bottom
+        return
+    common = (text.isascii() and text.isalnum()) or text in _USUAL_SIGNS or "ﬀ" <= text <= "ﬄ"
+    yield text, 0.0 if common else 4.0 if text.isalpha() else 1.0, top, bottom
+    if style == "fixed":
+        return
+    if text in "012":
+        yield text, 0.5, 1.03, bottom
+    elif text in "34579":
+        yield text, 0.5, 1.03, -0.42
+    elif "A" <= text <= "Z" and style == "upright":
+        if text.lower() not in _LIKE_THEIR_CAPITALS:
+            yield text.lower(), 2.0, 1.05, bottom * 0.75
+        if text == "I":
+            yield "1", 1.0, 1.03, bottom
+
+
+def _features(crops: list[np.ndarray]) -> np.ndarray:
+    return glyph_features(crops, find_ink=False)
+
+
+def _coded(extents: np.ndarray) -> np.ndarray:
+    coded = extents.astype(np.float32)
+    coded[:, 2] = np.log(np.abs(coded[:, 2]) + 0.5)
+    return coded
+
+
+def _class_means(rows: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:
+    sums = np.zeros((count, rows.shape[1]), rows.dtype)
+    np.add.at(sums, targets, rows)
+    return sums / np.maximum(np.bincount(targets, minlength=count), 1).astype(rows.dtype)[:, None]
+
+
+def _projection(rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Even out the spread within classes, then keep the axes of most spread."""
+    departures = rows - _class_means(rows, targets, targets.max() + 1)[targets]
+    within = (departures.T @ departures).astype(np.float64) / len(rows)
+    ridge = _RIDGE * np.diag(within)[:-3].mean() + 1e-9
+    spreads, axes = np.linalg.eigh(within)
+    evening = (axes / np.sqrt(spreads + ridge)).astype(np.float32)
+    projection = evening @ Axes.fit(rows @ evening, _AXES).directions
+    projection[-3:] *= _EXTENT_WEIGHT
+    return projection

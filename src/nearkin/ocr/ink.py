@@ -1,0 +1,178 @@
+"""A grey page as connected marks: dark on light, evenly lit, level, of a handy size and without rules."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from nearkin.errors import NearkinError
+
+MOST_MARKS = 300_000
+_LEAST_CONTRAST = 24  # of 255
+_SMALLEST, _ENLARGED, _LARGEST, _REDUCED = 18, 26, 72, 48  # heights of a typical mark, in pixels
+_MOST_ENLARGED_PIXELS = 50_000_000
+_MOST_SKEW, _LEAST_SKEW = 12.0, 0.25  # degrees
+_RULE_LENGTH = 6  # typical heights
+
+
+@dataclass
+class Ink:
+    labels: np.ndarray  # each pixel's mark; 0 is paper, and keeps its row in the other arrays
+    boxes: np.ndarray  # left, top, right, bottom
+    areas: np.ndarray
+    to_page: np.ndarray  # the affine map back to the pixels of the page as it came
+
+    @property
+    def widths(self) -> np.ndarray:
+        return self.boxes[:, 2] - self.boxes[:, 0]
+
+    @property
+    def heights(self) -> np.ndarray:
+        return self.boxes[:, 3] - self.boxes[:, 1]
+
+    def typical_height(self) -> float:
+        """The height of the letters, or 0. Specks count for little because they are small, pictures as they are few."""
+        heights = np.sort(self.heights[(self.heights >= 4) & (self.heights < 15 * self.widths)])
+        if not len(heights):
+            return 0.0
+        first, stop = np.searchsorted(heights, heights / 1.3), np.searchsorted(heights, heights * 1.3, "right")
+        best = np.argmax((stop - first - 0.95) * heights**1.5)
+        return float(np.median(heights[first[best] : stop[best]]))
+
+    def mask(self, mark: int) -> np.ndarray:
+        left, top, right, bottom = self.boxes[mark]
+        return self.labels[top:bottom, left:right] == mark
+
+    def split(self, marks: list[int], divide: Callable[[int, np.ndarray, np.ndarray], np.ndarray]) -> list[list[int]]:
+        """Each mark's parts, as new marks. `divide` gets a mark and its pixels' y and x, and numbers the parts."""
+        boxes, areas, families = [], [], []
+        for mark in marks:
+            rows, columns = np.nonzero(self.mask(mark))
+            rows, columns = rows + self.boxes[mark, 1], columns + self.boxes[mark, 0]
+            parts = divide(mark, rows, columns)
+            families.append([] if parts.any() else [mark])
+            for part in np.flatnonzero(np.bincount(parts)) if parts.any() else ():
+                y, x = rows[parts == part], columns[parts == part]
+                boxes.append((x.min(), y[0], x.max() + 1, y[-1] + 1))
+                areas.append(len(x))
+                self.labels[y, x] = number = len(self.areas) + len(areas) - 1
+                families[-1].append(number)
+        self.boxes = np.vstack([self.boxes, np.array(boxes, int).reshape(-1, 4)])
+        self.areas = np.concatenate([self.areas, np.array(areas, int)])
+        return families
+
+
+def find_ink(page: np.ndarray) -> Ink:
+    darkness, level = _darkness(page)
+    ink = _marks(darkness > level, np.eye(2, 3))
+    height = ink.typical_height()
+    if not height:
+        return ink
+    scale = _ENLARGED / height if height < _SMALLEST else _REDUCED / height if height > _LARGEST else 1.0
+    scale = min(scale, 4.0, max(1.0, (_MOST_ENLARGED_PIXELS / page.size) ** 0.5))
+    skew = _skew(ink, height)
+    if skew or scale != 1:
+        darkness, to_page = _redrawn(darkness, scale, skew)
+        ink = _marks(darkness > level, to_page)
+    return _without_rules(ink, height * scale)
+
+
+def _darkness(page: np.ndarray) -> tuple[np.ndarray, float]:
+    """How much darker than the paper around it each pixel is, and the level above which it is ink."""
+    counts = cv2.calcHist([page], [0], None, [256], [0, 256]).ravel()
+    levels = np.flatnonzero(counts)
+    if len(levels) <= 2:
+        return (page != _paper_level(page, counts)).view(np.uint8) * np.uint8(255), 127
+    # The paper is looked at coarsely, through a window that is wider than any stroke.
+    window = max(max(page.shape) / 20, min(min(page.shape) / 2, 80), 3)
+    shrink = min(1.0, 15 / window)
+    size = [max(1, round(side * shrink)) for side in page.shape[::-1]]
+    smooth = cv2.blur(page, (3, 3))
+    coarse = cv2.resize(smooth, size, interpolation=cv2.INTER_NEAREST)
+    departures = coarse.astype(np.float32) - cv2.medianBlur(np.pad(coarse, 15, "symmetric"), 31)[15:-15, 15:-15]
+    if np.sum(departures**3) > 0:
+        page, smooth = 255 - page, 255 - smooth
+    square = np.ones((int(window * shrink) | 1,) * 2, np.uint8)
+    reach = np.ones((round(1 / shrink),) * 2, np.uint8)
+    paper = cv2.resize(cv2.dilate(smooth, reach), size, interpolation=cv2.INTER_NEAREST)
+    paper = cv2.resize(cv2.morphologyEx(paper, cv2.MORPH_CLOSE, square), page.shape[::-1])
+    darkness = 255 - cv2.divide(page, np.maximum(paper, 1), scale=255)
+    sample = darkness[:: round(1 / shrink), :: round(1 / shrink)]
+    ground = float(np.median(sample))
+    grain = 1.5 * float(np.median(np.abs(sample - ground)))
+    if grain > 6:
+        darkness, grain = cv2.GaussianBlur(darkness, (0, 0), 0.8), grain / 2
+    level = cv2.threshold(darkness, 0, 255, cv2.THRESH_OTSU)[0]
+    return darkness, max(level, ground + max(_LEAST_CONTRAST, 4 * grain))
+
+
+def _paper_level(page: np.ndarray, counts: np.ndarray) -> int:
+    """Of two levels, the commoner. The middle decides between near equals, since a scan may have a black border."""
+    if counts.max() < 0.8 * page.size:
+        rows, columns = (slice(side // 4, side - side // 4) for side in page.shape)
+        if min(page.shape) > 400:
+            counts = np.bincount(page[rows, columns].ravel())
+    return int(counts.argmax())
+
+
+def _marks(black: np.ndarray, to_page: np.ndarray) -> Ink:
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(black.view(np.uint8), connectivity=8)
+    if count > MOST_MARKS:
+        raise NearkinError(f"has {count:,} separate marks, past the limit of {MOST_MARKS:,}; is it text?")
+    stats = stats.astype(np.int64)
+    stats[0] = 0
+    return Ink(labels, np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]), stats[:, 4], to_page)
+
+
+def _skew(ink: Ink, height: float) -> float:
+    """The angle, in degrees, at which the letters' feet line up best."""
+    boxes = ink.boxes[(ink.heights > 0.6 * height) & (ink.heights < 2 * height)]
+    boxes = boxes[:: 1 + len(boxes) // 2000]
+    if len(boxes) < 12:
+        return 0.0
+    x, y = (boxes[:, 0] + boxes[:, 2]) / 2, boxes[:, 3]
+
+    def alignment(angle: float) -> float:
+        rows = (y - x * np.tan(np.radians(angle))) * (12 / height)
+        return float(np.sum(np.convolve(np.bincount((rows - rows.min()).astype(int)), [1, 2, 3, 2, 1]) ** 2))
+
+    rough = max(np.arange(-_MOST_SKEW, _MOST_SKEW + 0.1, 0.4), key=alignment)
+    best = float(max(rough + np.arange(-0.3, 0.31, 0.05), key=alignment))
+    return best if abs(best) > _LEAST_SKEW and alignment(best) > 1.1 * alignment(0) else 0.0
+
+
+def _redrawn(darkness: np.ndarray, scale: float, skew: float) -> tuple[np.ndarray, np.ndarray]:
+    height, width = darkness.shape
+    forward = cv2.getRotationMatrix2D((0, 0), skew, scale)
+    corners = np.array([[0, 0], [width, 0], [0, height], [width, height]]) @ forward[:, :2].T
+    forward[:, 2] = scale - corners.min(axis=0)
+    size = np.ceil(np.ptp(corners, axis=0) + 2 * scale).astype(int).tolist()
+    if scale < 1:
+        darkness = cv2.blur(darkness, (int(1 / scale) | 1,) * 2)
+    method = cv2.INTER_CUBIC if scale > 1 else cv2.INTER_LINEAR
+    return cv2.warpAffine(darkness, forward, size, flags=method), cv2.invertAffineTransform(forward)
+
+
+def _without_rules(ink: Ink, height: float) -> Ink:
+    """Rub out long straight runs, which frees the letters that touch an underline, a frame or a table's grid."""
+    length = int(_RULE_LENGTH * height) | 1
+    long = np.flatnonzero(
+        (np.maximum(ink.widths, ink.heights) > length) & (np.minimum(ink.widths, ink.heights) > 0.7 * height)
+    )
+    black = None
+    for mark in long[~are_pictures(ink, height)[long]]:
+        mask = ink.mask(mark).view(np.uint8)
+        rules = np.zeros_like(mask)
+        for shape in ((1, length), (length, 1)):
+            core = cv2.erode(mask, np.ones(shape, np.uint8), borderValue=0)
+            rules[cv2.dilate(core, np.ones((shape[0] + 2, shape[1] + 2), np.uint8)) > 0] = 1
+        if rules.any():
+            black = ink.labels > 0 if black is None else black
+            left, top, right, bottom = ink.boxes[mark]
+            black[top:bottom, left:right] &= (rules & mask) == 0
+    return ink if black is None else _marks(black, ink.to_page)
+
+
+def are_pictures(ink: Ink, height: float) -> np.ndarray:
+    return (np.minimum(ink.widths, ink.heights) > 8 * height) & (ink.areas > 0.3 * ink.widths * ink.heights)

@@ -1,0 +1,1 @@
+"""Numba kernels for reading text. Importing one loads Numba."""
