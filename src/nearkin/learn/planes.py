@@ -13,14 +13,14 @@ from nearkin.learn.examples import Examples
 from nearkin.learn.votes import Ballots
 from nearkin.search.threads import run_parallel, slices
 
-K, MOST_OF_A_CLASS = 60, 20
-_SHARPNESS = 30  # a class's share falls as this power of its gap
+K, MOST_OF_A_CLASS = 100, 20
+_SHARPNESS = 16  # a class's share falls as this power of its gap
 
 
 @dataclass
 class Planes:
     examples: Examples
-    ridge: float = 0.5  # in units of the squared distance to a query's nearest example
+    ridge: float = 0.4  # in units of the squared distance to a query's nearest example
 
     def vote(self, queries: np.ndarray, equal: Ballots) -> Ballots:
         """Share out anew the vote in `examples.ballots(queries, k, "uniform")`."""

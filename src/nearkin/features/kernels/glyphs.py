@@ -9,6 +9,8 @@ from nearkin.search.kernels.jit import allocating_kernel, helper
 DIRECTIONS, PLACES, FRAME = 12, 7, 32
 _LANES = 8  # PLACES, padded to a vector
 _ROOT3 = math.sqrt(3)
+_BLUR = 1.5  # the reach of the filter, in the frame's pixels
+_MOST_INK = 0.3 * FRAME**2  # thickening stops here, before the strokes of an intricate glyph run together
 
 
 @allocating_kernel
@@ -17,7 +19,7 @@ def describe(
 ) -> None:
     """`pixels` holds the pictures end to end, and is overwritten. `pooling` is (FRAME, 8)."""
     line = np.empty(shapes[:, 1].max(), np.float32)
-    frame = np.empty((FRAME + 2, FRAME + 2), np.float32)
+    frame, spare = np.empty((FRAME + 2, FRAME + 2), np.float32), np.empty((FRAME + 2, FRAME + 2), np.float32)
     across = np.empty(DIRECTIONS * _LANES, np.float32)
     pooled = np.empty((PLACES, DIRECTIONS * _LANES), np.float32)
     start = 0
@@ -28,6 +30,8 @@ def describe(
         if find_ink:
             _keep_ink(ink)
         _redraw(ink, style, line, frame)
+        if style[3] > 0:
+            _thicken(frame, style[3], spare)
         _pool_edges(frame, pooling, across, pooled)
         _write_roots(pooled, out[number])
 
@@ -80,7 +84,7 @@ def _moments(ink: np.ndarray) -> tuple[float, float, float, float, float]:
 @helper
 def _redraw(ink: np.ndarray, style: np.ndarray, line: np.ndarray, frame: np.ndarray) -> None:
     """Centre, unslant and size the ink by its moments, through a tent filter that is never finer than a pixel."""
-    unslant, aspect, span, blur = style[0], style[1], style[2], style[3]
+    unslant, aspect, span = style[0], style[1], style[2]
     height, width = ink.shape
     cx, cy, xx, yy, xy = _moments(ink)
     slant = unslant * max(-1.0, min(1.0, xy / yy))
@@ -90,7 +94,7 @@ def _redraw(ink: np.ndarray, style: np.ndarray, line: np.ndarray, frame: np.ndar
         span * longer * (wide / longer) ** aspect / FRAME,
         span * longer * (tall / longer) ** aspect / FRAME,
     )
-    reach_x, reach_y = max(1.0, blur * step_x), max(1.0, blur * step_y)
+    reach_x, reach_y = max(1.0, _BLUR * step_x), max(1.0, _BLUR * step_y)
     for row in range(FRAME + 2):
         y = cy + (row - (FRAME + 1) / 2) * step_y
         for x in range(width):
@@ -116,6 +120,30 @@ def _tent(offset: float, reach: float) -> float:
 def _ramp(offset: float, reach: float) -> float:
     share = max(-1.0, min(1.0, offset / reach))
     return share * (1 - abs(share) / 2)
+
+
+@helper
+def _thicken(frame: np.ndarray, pen: float, spare: np.ndarray) -> None:
+    """Widen strokes that are thinner than `pen`. Their width is their area over half their outline."""
+    area = length = 0.0
+    for y in range(1, FRAME + 1):
+        for x in range(1, FRAME + 1):
+            area += frame[y, x]
+            length += np.sqrt((frame[y, x + 1] - frame[y, x - 1]) ** 2 + (frame[y + 1, x] - frame[y - 1, x]) ** 2) / 4
+    if length == 0:
+        return
+    darkest = np.float32(0)
+    for y in range(FRAME + 2):
+        for x in range(FRAME + 2):
+            spare[y, x], darkest = frame[y, x], max(darkest, frame[y, x])
+    growth = min((min(pen, _MOST_INK * darkest / length) - area / length) / 2, 1.0)
+    for y in range(1, FRAME + 1 if growth > 0 else 1):
+        for x in range(1, FRAME + 1):
+            side = max(spare[y - 1, x], spare[y + 1, x], spare[y, x - 1], spare[y, x + 1]) - spare[y, x]
+            corner = (
+                max(spare[y - 1, x - 1], spare[y - 1, x + 1], spare[y + 1, x - 1], spare[y + 1, x + 1]) - spare[y, x]
+            )
+            frame[y, x] += growth * max(side, 0.7 * corner, 0.0)
 
 
 @helper
