@@ -132,10 +132,10 @@ def _thicken(frame: np.ndarray, pen: float, spare: np.ndarray) -> None:
             length += np.sqrt((frame[y, x + 1] - frame[y, x - 1]) ** 2 + (frame[y + 1, x] - frame[y - 1, x]) ** 2) / 4
     if length == 0:
         return
-    darkest = np.float32(0)
+    darkest = 0.0
     for y in range(FRAME + 2):
         for x in range(FRAME + 2):
-            spare[y, x], darkest = frame[y, x], max(darkest, frame[y, x])
+            spare[y, x], darkest = frame[y, x], max(darkest, float(frame[y, x]))
     growth = min((min(pen, _MOST_INK * darkest / length) - area / length) / 2, 1.0)
     for y in range(1, FRAME + 1 if growth > 0 else 1):
         for x in range(1, FRAME + 1):
