@@ -2,9 +2,11 @@
 
 import json
 import re
+import signal
 import sys
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -31,19 +33,40 @@ def print_json(value: Any) -> None:
 
 
 def emit(table: "pl.DataFrame", output: Path | None = None, as_json: bool = False) -> None:
-    from nearkin.files.writing import write_csv, write_table
+    emit_batches([table], output, as_json)
 
-    if output:
-        write_table(table, output)
-        note(f"Wrote {len(table):,} rows to {output}")
-    elif as_json:
-        click.echo(table.write_json())
-    elif sys.stdout.isatty():
-        print_table(table.columns, table.rows())
+
+def emit_batches(
+    batches: Iterable["pl.DataFrame"], output: Path | None, as_json: bool, verbatim: Collection[str] = ()
+) -> None:
+    """Print or write a table as its parts arrive. For `verbatim`, see `write_batches`."""
+    from nearkin.files.writing import write_batches, write_csv, write_json
+
+    if output and str(output) != "-":
+        with _unwinding_if_terminated():
+            count = write_batches(batches, output, verbatim)
+        note(f"Wrote {count:,} row{'s' * (count != 1)} to {output}")
+    elif sys.stdout.isatty() and not as_json:
+        for batch in batches:
+            print_table(batch.columns, batch.rows())
     else:
         sys.stdout.flush()
-        write_csv(table, sys.stdout.buffer)
+        if as_json:
+            with _unwinding_if_terminated():
+                write_json(batches, sys.stdout.buffer, verbatim)
+        else:
+            write_csv(batches, sys.stdout.buffer)
         sys.stdout.flush()
+
+
+@contextmanager
+def _unwinding_if_terminated() -> Iterator[None]:
+    """Let SIGTERM clear up unfinished files, as Ctrl-C does."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            stack.callback(signal.signal, signal.SIGTERM, before)
+        yield
 
 
 def print_table(header: list[Any], rows: list[Any]) -> None:
@@ -52,11 +75,16 @@ def print_table(header: list[Any], rows: list[Any]) -> None:
 
     lines = [[_cell(value) for value in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    numeric = [any(isinstance(row[column], int | float) for row in rows[:100]) for column in range(len(header))]
+    numeric = [_are_numbers([row[column] for row in rows[:100]]) for column in range(len(header))]
     for number, line in enumerate(lines):
         gaps = (" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
         cells = (gap + cell if right else cell + gap for cell, gap, right in zip(line, gaps, numeric, strict=True))
         click.secho("  ".join(cells).rstrip(), bold=number == 0 or None)
+
+
+def _are_numbers(values: list[Any]) -> bool:
+    spelt = all(re.fullmatch(r"[-\d.,e]*|NA|\?", value.strip()) for value in values if isinstance(value, str))
+    return spelt or any(isinstance(value, int | float) for value in values)
 
 
 def _cell(value: Any) -> str:
@@ -65,13 +93,17 @@ def _cell(value: Any) -> str:
     return "" if value is None else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value))  # users' text is no escape code
 
 
-def in_batches(count: int, doing: str, work: Callable[[slice], Result]) -> list[Result]:
-    """Work through rows about half a second at a time, with a progress bar once the work proves long."""
+def in_batches(count: int, doing: str, work: Callable[[slice], Result], first: int = 0) -> list[Result]:
+    """Work through rows about half a second at a time, with a progress bar once the work proves long.
+
+    `first` is the number of the first row, when these are part of a stream.
+    """
+    doing += f" from row {first:,}" if first else ""
     results, start, size, began, bar = [], 0, _FIRST_BATCH, time.monotonic(), None
     with ExitStack() as stack:
         while start < count:
             before = time.monotonic()
-            with rows_counted_from(start):
+            with rows_counted_from(first + start):
                 results.append(work(slice(start, min(start + size, count))))
             start += size
             if time.monotonic() - before < _PATIENCE_SECONDS / 2:

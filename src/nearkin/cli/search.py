@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -6,11 +7,13 @@ import numpy as np
 import polars as pl
 
 from nearkin.cli import options
-from nearkin.cli.printing import about, emit, in_batches, working
+from nearkin.cli.printing import about, emit_batches, in_batches, working
 from nearkin.errors import NearkinError
-from nearkin.files.datasets import read_dataset
+from nearkin.files.datasets import dataset_batches, read_dataset
 from nearkin.files.model_file import is_model_file
 from nearkin.search.index import Index
+
+_ANSWERS_AT_ONCE = 1 << 21
 
 
 @click.command()
@@ -27,28 +30,55 @@ def search(points: Path, queries: Path | None, k: int, metric: str | None, outpu
     """
     with about(points), working("Indexing"):
         index = _index_of(points, metric)
+    emit_batches(_answers(index, points, queries, k), output, as_json)
+
+
+def _answers(index: Index, points: Path, queries: Path | None, k: int) -> Iterator[pl.DataFrame]:
+    step = 1 + _ANSWERS_AT_ONCE // max(k, index.width // 8)
     with about(queries or points):
         if queries is None:
-            with working("Searching"):
-                numbers, answers = index.ids, [index.search(None, k)]
-        else:
-            rows = _matrix_in(queries, "test")
-            numbers = np.arange(len(rows))
-            answers = in_batches(len(rows), "Searching", lambda part: index.search(rows[part], k))
-    distances, ids = (np.concatenate(side).ravel() for side in zip(*answers, strict=True))
-    ranks = np.tile(np.arange(1, k + 1), len(numbers))
-    emit(pl.DataFrame({"query": numbers.repeat(k), "rank": ranks, "id": ids, "distance": distances}), output, as_json)
+            if k >= len(index):
+                raise NearkinError(f"k is {k}, but the number of points to choose from is only {len(index) - 1}")
+            ids = index.ids
+            for start in range(0, len(ids), step):
+                own = ids[start : start + step]
+                yield _table(own, *_without_own(own, *_search(index, index.points(own), k + 1, start)))
+            return
+        for batch in dataset_batches(queries):
+            rows = _as_points(batch.rows)
+            for start in range(0, len(rows), step):
+                distances, ids = _search(index, rows[start : start + step], k, batch.first + start)
+                yield _table(batch.first + start + np.arange(len(ids)), distances, ids)
+
+
+def _search(index: Index, rows: Any, k: int, first: int) -> tuple[np.ndarray, np.ndarray]:
+    distances, ids = zip(
+        *in_batches(len(rows), "Searching", lambda part: index.search(rows[part], k), first), strict=True
+    )
+    return np.concatenate(distances), np.concatenate(ids)
+
+
+def _without_own(own: np.ndarray, distances: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Drop each point from its own answer; or the farthest, where its twins have crowded it out."""
+    others = ids != own[:, None]
+    others[others.all(axis=1), -1] = False
+    return distances[others].reshape(len(own), -1), ids[others].reshape(len(own), -1)
+
+
+def _table(queries: np.ndarray, distances: np.ndarray, ids: np.ndarray) -> pl.DataFrame:
+    k = ids.shape[1]
+    ranks = np.tile(np.arange(1, k + 1), len(queries))
+    return pl.DataFrame({"query": queries.repeat(k), "rank": ranks, "id": ids.ravel(), "distance": distances.ravel()})
 
 
 def _index_of(path: Path, metric: str | None) -> Index:
     if not is_model_file(path):
-        return Index(_matrix_in(path, "train"), metric or "euclidean")
+        return Index(_as_points(read_dataset(path, "train").rows), metric or "euclidean")
     index = options.model_of_kind(path, Index, "Index.save")
     if metric and metric.lower() != index.metric:
         raise NearkinError(f"it was built for the {index.metric} distance; leave out --metric")
     return index
 
 
-def _matrix_in(path: Path, split: str) -> Any:
-    rows = read_dataset(path, split).rows
+def _as_points(rows: Any) -> Any:
     return rows.reshape(len(rows), -1) if getattr(rows, "ndim", 2) > 2 else rows

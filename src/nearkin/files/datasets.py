@@ -1,69 +1,140 @@
 """Reads any file of examples, by choosing the reader that suits it."""
 
-from dataclasses import dataclass
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from nearkin.errors import NearkinError
-from nearkin.files import arrays, folders
-from nearkin.files.tables import read_table
+from nearkin.errors import NearkinError, rows_counted_from
+from nearkin.files import arrays, folders, tables
+from nearkin.files.matching import Inputs, conform
+from nearkin.files.names import find_column
+from nearkin.files.streams import STANDARD_INPUT, plain_name
+
+_VALUES_IN_A_BATCH = 1 << 23
+_TABLE_ENDINGS = (".csv", ".tsv", ".jsonl", ".xlsx", ".parquet")
 
 
 @dataclass
 class Dataset:
     path: Path
-    rows: Any  # a Polars frame, a matrix, or an array of pictures
-    labels: pl.Series | None = None
+    rows: Any  # a Polars frame, a matrix, an array of pictures, or files
     names: list[str] | None = None  # the file that each row came from
+    source: tables.Batch | None = None  # a table's cells, as the file holds them
+    first: int = 0  # the number of the first row, in a batch
 
     def identities(self) -> pl.DataFrame:
         """What stands for each row in a table of results."""
         if isinstance(self.rows, pl.DataFrame):
-            return self.rows
-        return pl.DataFrame({"file": self.names} if self.names else {"row": np.arange(len(self.rows))})
+            return self.source.cells if self.source else self.rows
+        return pl.DataFrame({"file": self.names} if self.names else {"row": self.first + np.arange(len(self.rows))})
 
 
-def read_dataset(path: Path, split: str = "test") -> Dataset:
-    """Read rows, with the labels that their file names give. `split` picks between training and test folders."""
-    if folders.may_hold_media(path):
-        files = folders.find_media(path, split)
-        return Dataset(path, files, names=files.names)
-    rows = arrays.read_array(path) if arrays.is_array_file(path) else read_table(path)
-    if not rows.shape or not len(rows):
+def read_dataset(path: Path, split: str = "test", inputs: Inputs | None = None) -> Dataset:
+    """Read rows; a table's as the model with these `inputs` needs them. `split` picks training or test folders."""
+    if not is_table(path):
+        dataset = _read_other(path, split)
+    elif inputs is None:
+        dataset = Dataset(path, tables.read_table(path))
+    else:
+        source = tables.read_cells(path, expected=inputs.names)
+        dataset = Dataset(path, conform(_with_rows(source, path), inputs)[0], source=source)
+    if not len(dataset.rows):
         raise NearkinError(f"{path} has no rows")
-    return Dataset(path, rows)
+    return dataset
 
 
-def read_labelled(path: Path, target: str | None, labels: Path | None, split: str) -> tuple[Dataset, Any, pl.Series]:
+def dataset_batches(path: Path, inputs: Inputs | None = None) -> Iterator[Dataset]:
+    """As `read_dataset`, in parts that fit in memory."""
+    first = 0
+    if is_table(path):
+        for source in tables.table_batches(path, expected=inputs.names if inputs else ()):
+            if len(source.cells):
+                with rows_counted_from(first):
+                    rows = conform(source, inputs)[0] if inputs else source.typed()
+                yield Dataset(path, rows, source=source, first=first)
+                first += len(rows)
+        if not first:
+            raise NearkinError(f"{path} has no rows")
+        return
+    whole = read_dataset(path)
+    if not isinstance(whole.rows, np.ndarray):
+        yield whole
+        return
+    step = 1 + _VALUES_IN_A_BATCH // max(whole.rows[0].size, 16)
+    for first in range(0, len(whole.rows), step):
+        # A map of its own lets each batch's pages go when it is done.
+        rows = arrays.read_array(path) if isinstance(whole.rows, np.memmap) else whole.rows
+        yield replace(whole, rows=rows[first : first + step], first=first)
+
+
+def read_labelled(
+    path: Path, target: str | None, labels: Path | None, split: str, inputs: Inputs | None = None
+) -> tuple[Dataset, Any, pl.Series]:
     """Return the data set, its rows without the target, and the targets."""
-    dataset = read_dataset(path, split)
+    if labels is None and inputs and is_table(path):
+        source = _with_rows(tables.read_cells(path, expected=inputs.names), path)
+        rows, targets = conform(source, inputs, target, labelled=True)
+        return Dataset(path, rows, source=source), rows, targets
+    dataset = read_dataset(path, split, inputs)
     rows = dataset.rows
     if labels is None and isinstance(rows, folders.MediaFiles):
         return dataset, rows, pl.Series(rows.labels())
-    if labels is None and dataset.labels is None and not isinstance(rows, pl.DataFrame):
+    if labels is None and not isinstance(rows, pl.DataFrame):
         labels = arrays.usual_labels(path)
     if labels is not None:
-        targets = _read_labels(labels)
+        targets = _read_labels(labels, len(rows), target, inputs.target_kind if inputs else None)
         if len(targets) != len(rows):
             raise NearkinError(f"{path} has {len(rows):,} rows, but {labels} has {len(targets):,} labels")
         return dataset, rows, targets
-    if dataset.labels is not None:
-        return dataset, rows, dataset.labels
     if not isinstance(rows, pl.DataFrame):
         raise NearkinError(f"{path} has no labels; name a file of them with --labels")
-    target = target or rows.columns[-1]
-    if target not in rows.columns:
-        raise NearkinError(f"{path} has no column {target!r}; its columns are {', '.join(rows.columns[:20])}")
-    return dataset, rows.drop(target), rows[target]
+    target = find_column(rows.columns, target) if target else rows.columns[-1]
+    if rows.width == 1:
+        raise NearkinError(f"{path} has only one column, {target!r}; separate columns with commas, semicolons or tabs")
+    return dataset, rows[:, [name != target for name in rows.columns]], rows[target]
 
 
-def _read_labels(path: Path) -> pl.Series:
-    if not arrays.is_array_file(path):
-        return read_table(path)[:, -1]
-    labels = arrays.read_array(path)
-    if labels.shape not in ((labels.size,), (labels.size, 1)):
-        raise NearkinError(f"{path} must hold one label for each row, but its shape is {labels.shape}")
-    return pl.Series(labels.ravel())
+def is_table(path: Path) -> bool:
+    if str(path) == STANDARD_INPUT or plain_name(path).suffix in _TABLE_ENDINGS or tables.is_parquet(path):
+        return True
+    if path.exists() and not (path.is_file() or path.is_dir()):  # a pipe can be read only once
+        return True
+    if path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            names = tables.files_in(archive)
+        return bool(names) and all(Path(name).suffix.lower() in _TABLE_ENDINGS for name in names)
+    return not folders.may_hold_media(path) and not arrays.is_array_file(path)
+
+
+def _read_other(path: Path, split: str) -> Dataset:
+    if folders.may_hold_media(path):
+        files = folders.find_media(path, split)
+        return Dataset(path, files, files.names)
+    rows = arrays.read_array(path)
+    return Dataset(path, rows if rows.shape else np.empty(0))
+
+
+def _with_rows(source: tables.Batch, path: Path) -> tables.Batch:
+    if not len(source.cells):
+        raise NearkinError(f"{path} has no rows")
+    return source
+
+
+def _read_labels(path: Path, count: int, target: str | None, kind: str | None) -> pl.Series:
+    if arrays.is_array_file(path):
+        labels = arrays.read_array(path)
+        if labels.shape not in ((labels.size,), (labels.size, 1)):
+            raise NearkinError(f"{path} must hold one label for each row, but its shape is {labels.shape}")
+        return pl.Series(labels.ravel())
+    source = tables.read_cells(path)
+    # A lone column of words may not show whether its first is a name, but the count does.
+    if len(source.cells) == count - 1 and source.has_header and path.is_file():
+        source = tables.read_cells(path, header=False)
+    column = source.cells[find_column(source.cells.columns, target) if target else source.cells.columns[-1]]
+    column = replace(source, cells=column.to_frame()).typed({column.name: kind} if kind else None).to_series()
+    return column if source.has_header else column.alias("")

@@ -112,6 +112,10 @@ def parquet_batches(path: PathLike, rows: int | None = None) -> Iterator[pl.Data
                 yield scan.slice(start, rows).collect()[schema.names()]
 
 
+def files_in(archive: zipfile.ZipFile) -> list[str]:
+    return [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+
+
 @contextmanager
 def _naming(path: PathLike) -> Iterator[None]:
     try:
@@ -134,7 +138,7 @@ def _batches_in(stream: Any, ending: str, header: bool | None, expected: Sequenc
         yield from _batches_in(gzip.GzipFile(fileobj=stream), ending, header, expected)
     elif magic == _ZIP and ending == ".zip":
         with zipfile.ZipFile(stream) as archive:
-            names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+            names = files_in(archive)
             if len(names) != 1:
                 raise NearkinError(f"it holds {len(names):,} files ({listed(names)}); unpack it and name one")
             with archive.open(names[0]) as member:

@@ -1,10 +1,13 @@
-"""Reads spreadsheets: xlsx, xls and ods."""
+"""Reads spreadsheets (xlsx, xls and ods), and writes xlsx."""
 
 import datetime
 import io
 import logging
-from collections.abc import Sequence
-from typing import Any
+import math
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from itertools import chain
+from typing import IO, Any
 
 import polars as pl
 import python_calamine
@@ -15,6 +18,8 @@ from nearkin.files.layout import SAMPLE_ROWS, find_layout
 from nearkin.files.names import numbered_names
 
 _LARGEST_EXACT = 2**53
+_MOST_ROWS = 1 << 20
+_TIME_FORMATS = {datetime.date: "yyyy-mm-dd", datetime.datetime: "yyyy-mm-dd hh:mm:ss", datetime.time: "hh:mm:ss"}
 
 
 def read_workbook(
@@ -62,3 +67,44 @@ def _column(cells: list[Any], name: str) -> pl.Series:
     if {datetime.date, datetime.datetime} <= set(map(type, values)):  # midnight comes as a date
         values = [datetime.datetime(v.year, v.month, v.day) if type(v) is datetime.date else v for v in values]
     return to_series(values, name)
+
+
+def write_workbook(batches: Iterable[pl.DataFrame], count: int, file: IO[bytes], scratch: str) -> None:
+    """Write `count` rows as one sheet. Text is always text, never a formula or a link."""
+    import xlsxwriter
+
+    if count >= _MOST_ROWS:
+        raise NearkinError(
+            f"{count:,} rows do not fit in a sheet, which holds {_MOST_ROWS - 1:,}; write CSV or Parquet"
+        )
+    content = io.BytesIO()
+    book = xlsxwriter.Workbook(content, {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True})
+    sheet, row = book.add_worksheet(), 0
+    looks = {kind: book.add_format({"num_format": look}) for kind, look in _TIME_FORMATS.items()}
+    sheet.freeze_panes(1, 0)
+    for batch in batches:
+        if not row:
+            for column, name in enumerate(batch.columns):
+                sheet.set_column(
+                    column, column, min(max(len(name) + 2, 18 if batch[name].dtype == pl.Datetime else 12), 40)
+                )
+        for values in chain([] if row else [batch.columns], batch.iter_rows()):
+            for column, value in enumerate(values):
+                if type(value) in looks:
+                    failed = sheet.write_datetime(row, column, value, looks[type(value)])
+                elif isinstance(value, int | float | Decimal) and _fits(value):
+                    failed = sheet.write(row, column, value)
+                else:
+                    failed = value is not None and sheet.write_string(row, column, str(value))
+                if failed:
+                    raise NearkinError(
+                        "a sheet holds 16,384 columns and 32,767 characters a cell; write CSV or Parquet"
+                    )
+            row += 1
+    book.close()
+    file.write(content.getbuffer())
+
+
+def _fits(number: int | float | Decimal) -> bool:
+    """A spreadsheet keeps 15 digits, and has no infinity."""
+    return math.isfinite(number) if isinstance(number, float) else abs(number) < 10**15
