@@ -68,8 +68,8 @@ def dataset_batches(path: Path, inputs: Inputs | None = None) -> Iterator[Datase
     step = 1 + _VALUES_IN_A_BATCH // max(whole.rows[0].size, 16)
     for first in range(0, len(whole.rows), step):
         # A map of its own lets each batch's pages go when it is done.
-        rows = arrays.read_array(path) if isinstance(whole.rows, np.memmap) else whole.rows
-        yield replace(whole, rows=rows[first : first + step], first=first)
+        matrix = arrays.read_array(path) if isinstance(whole.rows, np.memmap) else whole.rows
+        yield replace(whole, rows=matrix[first : first + step], first=first)
 
 
 def read_labelled(

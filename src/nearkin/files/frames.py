@@ -48,15 +48,17 @@ def to_series(values: Any, name: str = "") -> pl.Series:
             values = values.dt.tz_localize(None)
         plain = isinstance(values.dtype, np.dtype) and values.dtype != object
         values = values.to_numpy() if plain else values.astype(object).where(values.notna(), None).to_numpy()
-    array = np.asarray(values, object if isinstance(values, list | tuple) else None)
+    array = np.fromiter(values, object, len(values)) if isinstance(values, list | tuple) else np.asarray(values)
     if array.ndim != 1 or array.dtype.kind == "c":
         raise NearkinError(f"column {name!r} must hold one real number, date or text for each row")
     if array.dtype.kind in "mM" and np.datetime_data(array.dtype)[0] not in ("ms", "us", "ns"):
         array = array.astype(f"{array.dtype.kind}8[us]")
     if array.dtype.kind != "O":
         return pl.Series(name, array.astype(str) if array.dtype.kind == "S" else array, nan_to_null=True)
-    cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in array]
-    cells = [None if isinstance(cell, float) and cell != cell else cell for cell in cells]
+    cells = array.tolist()
+    if any(issubclass(kind, float | np.generic) for kind in set(map(type, cells))):
+        cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in cells]
+        cells = [None if isinstance(cell, float) and cell != cell else cell for cell in cells]
     kinds = set(map(type, cells)) - {type(None)}
     if kinds <= {int, float, bool} and float in kinds:
         return pl.Series(name, cells, pl.Float64, strict=False)

@@ -122,18 +122,14 @@ def _is_header(row: list[str], body: Rows, measures: list[int], expected: Sequen
         return not recurs and not measures and not (expected and are_numbered(expected))
     if not body or len(set(row)) < len(row) or not all(re.fullmatch(r"\d+|\d[\d/-]{5,}", cell) for cell in row[1:]):
         return False
-    labels = _cells(body, 0)
     if not row[0]:  # the empty corner of a sheet whose rows have names
-        return len(set(labels)) == len(body)
+        return len(set(_cells(body, 0))) == len(body)
     if len(row) > 2 and not any(cell.isdecimal() for cell in row[1:]):
         return all(cell.isdecimal() or "." in cell for cell in _cells(body, 1))  # dates above numbers
-    counted = _counts_up(row[1:]) and not _counts_up(body[0][1:]) and row[0] in ("0", "1", *_words(row[:1]))
-    unlike = len(row) > 8 or (row[1] >= "1900" and len(row[1]) == 4) or any("." in cell for cell in body[0])
-    return counted and unlike and (not row[0].isdecimal() or _counts_up(row))
-
-
-def _words(cells: list[str]) -> list[str]:
-    return [cell for cell in cells if not is_quantity(cell)]
+    # Years, or the numbers that pandas gives to columns, and not a row of small counts that rise by chance.
+    numbered = row[1:] if not is_quantity(row[0]) else row
+    unlike = len(row) > 8 or len(row[-1]) == 4 or any("." in cell for cell in body[0])
+    return _counts_up(numbered) and not _counts_up(body[0][1:]) and unlike and (len(numbered) > 2 or len(row[-1]) == 4)
 
 
 def _counts_up(cells: list[str]) -> bool:

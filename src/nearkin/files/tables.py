@@ -157,7 +157,7 @@ def _text_batches(blocks: Iterator[str], ending: str, header: bool | None, expec
     start = first[:1000].lstrip()
     if not start and not first.strip():
         raise NearkinError("it is empty")
-    if ending in (".json", ".jsonl", ".ndjson") or start.replace("[", "").lstrip().startswith('{"'):
+    if ending in (".json", ".jsonl", ".ndjson") or re.match(r'\[?\s*\{\s*"', start):
         yield from _json_batches(chain([first], blocks), is_array=start.startswith("["))
         return
     if first[:1000].count("\0") > 100:

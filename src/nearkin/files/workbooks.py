@@ -41,7 +41,8 @@ def _table_sheet(content: bytes) -> list[list[Any]]:
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [one.name for one in book.sheets_metadata if one.visible == python_calamine.SheetVisibleEnum.Visible]
         for name in names:
-            rows = [row for row in book.get_sheet_by_name(name).iter_rows() if any(_text(cell).strip() for cell in row)]
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            rows = [row for row in sheet.to_python() if any(_text(cell).strip() for cell in row)]
             if sum(sum(cell != "" for cell in row) > 1 for row in rows[:SAMPLE_ROWS]) > 1:
                 if len(names) > 1:
                     logging.getLogger("nearkin").info(f"Read the sheet {name!r}, of {len(names)}.")
@@ -107,4 +108,4 @@ def write_workbook(batches: Iterable[pl.DataFrame], count: int, file: IO[bytes],
 
 def _fits(number: int | float | Decimal) -> bool:
     """A spreadsheet keeps 15 digits, and has no infinity."""
-    return math.isfinite(number) if isinstance(number, float) else abs(number) < 10**15
+    return math.isfinite(number) if isinstance(number, float) else -(10**15) < number < 10**15

@@ -7,6 +7,7 @@ import lzma
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,8 +22,8 @@ _SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t", ".tab": "\t"}
 _TYPED_ENDINGS = (".xlsx", ".parquet", ".jsonl", ".ndjson", ".json")
 _PACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": lambda file: gzip.GzipFile("", "wb", 6, file, mtime=0),
-    ".bz2": lambda file: bz2.BZ2File(file, "wb"),
-    ".xz": lambda file: lzma.LZMAFile(file, "wb", preset=1),
+    ".bz2": partial(bz2.BZ2File, mode="wb"),
+    ".xz": partial(lzma.LZMAFile, mode="wb", preset=1),
 }
 _FORMULA = r"^(\s*(?:=.|[-+@].*[(|!]))"  # what a spreadsheet would run on opening a CSV file
 # Only what a number type gives back exactly: 007 and an id of 20 digits stay text.
