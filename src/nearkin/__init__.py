@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from nearkin.estimators.nearest import Regressor as Regressor
     from nearkin.loading import load as load
     from nearkin.ocr import read_text as read_text
+    from nearkin.recommend.recommender import Recommender as Recommender
     from nearkin.search.exclusion import Exclude as Exclude
     from nearkin.search.index import Index as Index
     from nearkin.search.threads import set_threads as set_threads
@@ -22,6 +23,7 @@ __all__, __getattr__, __dir__ = exports(
     Exclude="search.exclusion",
     Index="search.index",
     NearkinError="errors",
+    Recommender="recommend.recommender",
     Regressor="estimators.nearest",
     load="loading",
     read_text="ocr",

@@ -12,6 +12,7 @@ _KINDS = {
     "alphabet": "nearkin.ocr.alphabet:Alphabet",
     "index": "nearkin.search.index:Index",
     "media": "nearkin.learn.media_model:MediaModel",
+    "recommender": "nearkin.recommend.recommender:Recommender",
     "table": "nearkin.learn.table_model:TableModel",
 }
 

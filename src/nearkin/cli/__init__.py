@@ -17,6 +17,7 @@ COMMANDS = {
     "fit": ("fit:fit", "Learn from labelled examples and save a model."),
     "predict": ("predict:predict", "Add a model's prediction to each row."),
     "evaluate": ("evaluate:evaluate", "Measure a model's error on labelled data."),
+    "recommend": ("recommend:recommend", "Predict ratings and list what each user would like."),
     "search": ("search:search", "Find each query's nearest points."),
     "ocr": ("ocr:ocr", "Read the text in a picture or a PDF."),
 }

@@ -1,0 +1,1 @@
+"""Predicted ratings and lists of items, from who rated or watched what."""

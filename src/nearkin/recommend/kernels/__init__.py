@@ -1,0 +1,1 @@
+"""The recommender's compiled loops. Importing any of them loads Numba."""

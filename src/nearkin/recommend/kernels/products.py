@@ -1,0 +1,150 @@
+"""Rows of the product of two sparse matrices, made one at a time in `sums`, which is all zeros between rows."""
+
+import numpy as np
+
+from nearkin.recommend.rows import Rows
+from nearkin.search.kernels.collector import finish, offer
+from nearkin.search.kernels.jit import helper, inline, int64, kernel
+from nearkin.search.records import Nearest
+
+
+@inline
+def _places(matrix: Rows, row: int) -> range:
+    """Unsigned, as are the ids below, to spare the inner loops a test for negative indices."""
+    return range(np.uint64(matrix.offsets[row]), np.uint64(matrix.offsets[row + 1]))
+
+
+@helper
+def _add_row(left: Rows, row: int, right: Rows, last: int, sums: np.ndarray) -> int:
+    """Add a row of the product, up to column `last`, and return the most work that this can take."""
+    work = 0
+    for entry in _places(left, row):
+        middle, factor = int64(left.ids[entry]), np.float64(left.values[entry])
+        work += right.offsets[middle + 1] - right.offsets[middle]
+        for place in _places(right, middle):
+            if right.ids[place] > last:
+                break
+            sums[np.uint32(right.ids[place])] += factor * right.values[place]
+    return work
+
+
+@helper
+def _clear(left: Rows, row: int, right: Rows, work: int, sums: np.ndarray) -> None:
+    if 16 * work > len(sums):
+        sums[:] = 0
+        return
+    for entry in _places(left, row):
+        for place in _places(right, int64(left.ids[entry])):
+            sums[right.ids[place]] = 0
+
+
+@helper
+def _keep(best: Nearest, query: int, column: int, score: float) -> float:
+    """Offer a column, and return the score that the next must reach."""
+    if score > -np.inf:
+        offer(best, query, column, -score)
+    return -best.queries[query].reach
+
+
+@kernel
+def best_columns(
+    left: Rows,
+    rows: np.ndarray,
+    right: Rows,
+    scale: np.ndarray,
+    prior: np.ndarray,
+    by_prior: np.ndarray,
+    hide_own: bool,
+    sums: np.ndarray,
+    best: Nearest,
+) -> None:
+    """For each of `rows`, the columns with the highest `product * scale + prior`."""
+    for query, row in enumerate(rows):
+        work = _add_row(left, row, right, len(sums), sums)
+        if hide_own:
+            for entry in _places(left, row):
+                sums[left.ids[entry]] = -np.inf
+        floor = -best.queries[query].reach
+        if work > len(sums):
+            for column in range(len(sums)):
+                score = sums[column] * scale[column] + prior[column]
+                if score >= floor:
+                    floor = _keep(best, query, column, score)
+            sums[:] = 0
+        else:
+            for popular in by_prior:
+                if prior[popular] < floor:
+                    break
+                if sums[popular] == 0:
+                    floor = _keep(best, query, popular, prior[popular])
+            for entry in _places(left, row):
+                for place in _places(right, int64(left.ids[entry])):
+                    touched = np.uint32(right.ids[place])
+                    total = sums[touched]
+                    sums[touched] = 0
+                    score = total * scale[touched] + prior[touched]
+                    if (score >= floor) & (total != 0):
+                        floor = _keep(best, query, int64(touched), score)
+            if hide_own:
+                for entry in _places(left, row):
+                    sums[left.ids[entry]] = 0
+        finish(best, query)
+
+
+@kernel
+def best_candidates(
+    left: Rows, rows: np.ndarray, right: Rows, candidates: Rows, choices: np.ndarray, sums: np.ndarray, best: Nearest
+) -> None:
+    """For each of the sorted `rows`, its best columns in a row of `candidates`, named by their places there."""
+    work = 0
+    for query, row in enumerate(rows):
+        if query == 0 or row != rows[query - 1]:
+            work = _add_row(left, row, right, len(sums), sums)
+            sums[row] = -np.inf
+        floor = -np.inf
+        for place in _places(candidates, choices[query]):
+            # Where nothing links them, as with an item that nobody has rated, the rarest are the most alike.
+            score = sums[np.uint32(candidates.ids[place])] + 1e-60 * candidates.ids[place]
+            if score >= floor:
+                floor = _keep(best, query, int64(place), score)
+        finish(best, query)
+        if query + 1 == len(rows) or row != rows[query + 1]:
+            _clear(left, row, right, work, sums)
+            sums[row] = 0
+
+
+@kernel
+def lower_rows(left: Rows, rows: np.ndarray, right: Rows, sums: np.ndarray, table: np.ndarray) -> None:
+    """Write each of `rows`, up to the diagonal, to the same row of `table`."""
+    for row in rows:
+        _add_row(left, row, right, row, sums)
+        for column in range(row + 1):
+            table[row, column] = sums[column]
+            sums[column] = 0
+
+
+@kernel
+def block_rows(
+    left: Rows,
+    right: Rows,
+    members: np.ndarray,
+    wanted: np.ndarray,
+    bounds: np.ndarray,
+    sums: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill `out[bounds[i]:bounds[i + 1]]` with the products of member i and the members that end with it.
+
+    `wanted` lists the places i, in the order of their members.
+    """
+    work = 0
+    for number, place in enumerate(wanted):
+        row = int64(members[place])
+        if number == 0 or row != members[wanted[number - 1]]:
+            work = _add_row(left, row, right, row, sums)
+        line = out[bounds[place] : bounds[place + 1]]
+        others = members[place + 1 - len(line) : place + 1]
+        for other in range(len(line)):
+            line[other] = sums[np.uint32(others[other])]
+        if number + 1 == len(wanted) or row != members[wanted[number + 1]]:
+            _clear(left, row, right, work, sums)

@@ -1,0 +1,97 @@
+"""Predicted ratings: a baseline for the user and the item, corrected from the nearest items and the nearest users.
+
+The correction interpolates. Neighbours' weights are solved for together, so that two near copies share one vote.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.recommend.gram import Gram
+from nearkin.recommend.ratings import Ratings
+from nearkin.recommend.rows import Rows
+from nearkin.recommend.terms import BASELINE, ITEM, LIMIT, USER, Terms, one_each, terms_from, together
+
+
+class _Settings(NamedTuple):
+    neighbours: int
+    shrinkage: float  # added to a column's squared residuals, in variances
+    overlap: float  # the weight of having the same raters, beside that of agreeing
+    overlap_shrinkage: float
+    constant: float
+    ridge: float
+    share: float
+
+
+_BY_ITEMS, _BY_USERS = _Settings(40, 100, 0.8, 4, 0.4, 0.25, 1.1), _Settings(32, 60, 0.5, 20, 0.2, 0.4, 0.7)
+_USER_SHRINKAGE, _ITEM_SHRINKAGE, _SWEEPS = 15, 8, 5
+# Comparing users takes as many steps for each rating as its item has raters. Past this mean, only items are compared.
+_MOST_RATERS = 2000
+
+
+class _Side:
+    """Corrections from the columns nearest to a target column, among those that a row has rated."""
+
+    def __init__(
+        self, kind: int, settings: _Settings, rows: Rows, row_weights: np.ndarray, column_weights: np.ndarray
+    ) -> None:
+        """`rows` holds residuals of unit variance."""
+        self._kind, self._settings = kind, settings
+        columns = rows.transposed(len(column_weights))
+        # Two entries for each rating make one dot product measure both agreement and overlap.
+        ids, values = np.empty((len(columns.ids), 2), np.int32), np.empty((len(columns.ids), 2), np.float32)
+        ids[:, 0], ids[:, 1] = columns.ids, columns.ids + rows.height
+        roots = np.sqrt(row_weights.astype(np.float32))[columns.ids]
+        parts = ((roots * columns.values, 1, settings.shrinkage), (roots, settings.overlap, settings.overlap_shrinkage))
+        for place, (part, weight, shrinkage) in enumerate(parts):
+            values[:, place] = part * np.repeat(np.sqrt(weight / (columns.sums(part**2) + shrinkage)), columns.sizes)
+        doubled = Rows(2 * columns.offsets, ids.ravel(), values.ravel())
+        self._gram = Gram(doubled, 2 * rows.height, settings.ridge / column_weights, settings.constant)
+        self._rated = rows._replace(ids=self._gram.rank[rows.ids])
+
+    def terms(self, rows: np.ndarray, columns: np.ndarray, spread: float) -> Terms:
+        asked = np.flatnonzero((rows >= 0) & (columns >= 0))
+        if not len(asked):
+            return terms_from(self._kind, asked, asked, np.zeros(0))
+        targets = self._gram.rank[columns[asked]].astype(np.int64)
+        order = np.argsort(targets)
+        asked = asked[order]
+        systems, places = self._gram.nearest_among(targets[order], self._rated, rows[asked], self._settings.neighbours)
+        amounts = self._gram.solve(systems) * self._rated.values[places] * np.float64(spread * self._settings.share)
+        return terms_from(self._kind, asked[systems.owners], self._gram.order[systems.ids], amounts)
+
+
+class StarPredictor:
+    def __init__(self, ratings: Ratings) -> None:
+        stars, weights = ratings.starred, ratings.weights
+        users, items, trust = stars.owners, stars.ids, np.repeat(weights, stars.sizes)
+        self._ends = stars.values.min(), stars.values.max()
+        self._mean = np.average(stars.values, weights=trust)
+        centred = stars.values - self._mean
+        raters = np.bincount(items, trust, ratings.item_count)
+        user_bias = np.zeros(len(weights))
+        for _ in range(_SWEEPS):
+            item_bias = np.bincount(items, trust * (centred - user_bias[users]), len(raters)) / (
+                raters + _ITEM_SHRINKAGE
+            )
+            user_bias = np.bincount(users, centred - item_bias[items], len(weights)) / (stars.sizes + _USER_SHRINKAGE)
+        centred -= user_bias[users] + item_bias[items]
+        self._spread = float(np.sqrt(np.mean(centred**2))) or 1.0
+        residuals = stars.holding(centred / self._spread)
+        del users, trust, centred
+        # Number -1, a stranger, finds the 0 at the end.
+        self._user_bias, self._item_bias = np.append(user_bias, 0), np.append(item_bias, 0)
+        equal = np.ones(len(raters))
+        self._by_items = _Side(ITEM, _BY_ITEMS, residuals, weights, equal)
+        self._by_users = None
+        if ratings.counts[items].mean() <= _MOST_RATERS:
+            self._by_users = _Side(USER, _BY_USERS, residuals.transposed(len(raters)), equal, weights)
+
+    def terms(self, users: np.ndarray, items: np.ndarray) -> Terms:
+        """The terms of each pair's rating."""
+        parts = [one_each(BASELINE, self._mean + self._user_bias[users] + self._item_bias[items])]
+        parts.append(self._by_items.terms(users, items, self._spread))
+        if self._by_users:
+            parts.append(self._by_users.terms(items, users, self._spread))
+        totals = sum(part.totals(len(users)) for part in parts)
+        return together(*parts, one_each(LIMIT, np.clip(totals, *self._ends) - totals))
