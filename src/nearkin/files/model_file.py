@@ -22,11 +22,12 @@ State = dict[str, Any]
 
 MAGIC = b"\x89NEARKIN"
 VERSION = 1
-CHUNK_BYTES = 1 << 20
+CHUNK_BYTES = 1 << 16
 ALIGNMENT = 64
 # Smaller files are read into memory, where nothing done to the file later can reach them.
 MAPPED_FROM_BYTES = 1 << 26
 
+_WRITTEN_AT_ONCE = 16 * CHUNK_BYTES
 _OPENING = struct.Struct("<8sQ")  # magic, version
 _CLOSING = struct.Struct("<QQ8s")  # the description's length and checksum, magic
 _STORABLE = "biufSUMm"
@@ -35,23 +36,35 @@ _STORABLE = "biufSUMm"
 class Deferred:
     """An array that a load leaves unread. Its owner calls `check` for the parts that an answer rests on."""
 
-    def __init__(self, array: np.ndarray, checksums: list[int] | None = None, path: PathLike = "") -> None:
+    def __init__(self, array: np.ndarray, checksums: np.ndarray | None = None, path: PathLike = "") -> None:
         self.array = array
-        self._checksums = checksums or []
+        self._checksums = np.empty(0, np.uint64) if checksums is None else checksums
         self._unchecked = np.ones(len(self._checksums), bool)
         self._path = path
-        self.sound = not self._checksums
 
-    def check(self, chunks: np.ndarray | None = None) -> np.ndarray:
-        """Check the chunks marked in a mask, or all of them, and return the array."""
-        if not self.sound:
-            content = _bytes_of(self.array)
-            for chunk in np.flatnonzero(self._unchecked if chunks is None else self._unchecked & chunks):
-                if checksum(content[chunk * CHUNK_BYTES : (chunk + 1) * CHUNK_BYTES].data) != self._checksums[chunk]:
+    def new_marks(self) -> np.ndarray:
+        """A clear flag for each chunk; or no flags, once every chunk has been checked."""
+        return np.zeros(len(self._unchecked), bool)
+
+    def check(self, marks: np.ndarray | None = None) -> np.ndarray:
+        """Check the marked chunks, or all of them, and return the array."""
+        if len(unchecked := self._unchecked):
+            content = _bytes_of(self.array).data
+            for chunk in np.flatnonzero(unchecked if marks is None else unchecked & marks).tolist():
+                if checksum(content[chunk * CHUNK_BYTES : (chunk + 1) * CHUNK_BYTES]) != self._checksums[chunk]:
                     raise _damaged(self._path)
-                self._unchecked[chunk] = False
-            self.sound = not self._unchecked.any()
+                unchecked[chunk] = False
+            if not unchecked.any():
+                self._unchecked = unchecked[:0]
         return self.array
+
+    def rows(self, ids: np.ndarray) -> np.ndarray:
+        """Some rows, checked."""
+        if len(marks := self.new_marks()):
+            size = self.array.strides[0]
+            for offset in (*range(0, size, CHUNK_BYTES), size - 1):
+                marks[(ids * size + offset) // CHUNK_BYTES] = True
+        return self.check(marks)[ids]
 
 
 def write_model(path: PathLike, kind: str, state: State) -> None:
@@ -152,12 +165,13 @@ def _store_array(array: np.ndarray, file: BinaryIO) -> State:
         raise NearkinError(f"a model file cannot hold an array of {array.dtype}")
     array = np.asarray(array, array.dtype.newbyteorder("<"), order="C")
     file.write(bytes(-file.tell() % ALIGNMENT))
-    offset, content, checksums = file.tell(), _bytes_of(array), []
-    for start in range(0, len(content), CHUNK_BYTES):
-        chunk = content[start : start + CHUNK_BYTES].data
-        checksums.append(checksum(chunk))
-        file.write(chunk)
-    return {"dtype": array.dtype.str, "shape": array.shape, "offset": offset, "checksums": checksums}
+    offset, content, checksums = file.tell(), _bytes_of(array).data, []
+    for start in range(0, len(content), _WRITTEN_AT_ONCE):
+        block = content[start : start + _WRITTEN_AT_ONCE]
+        checksums += [checksum(block[at : at + CHUNK_BYTES]) for at in range(0, len(block), CHUNK_BYTES)]
+        file.write(block)
+    file.write(np.array(checksums, "<u8").data)
+    return {"dtype": array.dtype.str, "shape": array.shape, "offset": offset}
 
 
 def _restore(description: Any, content: np.ndarray, path: PathLike) -> Any:
@@ -185,6 +199,5 @@ def _restore_array(description: State, content: np.ndarray, path: PathLike) -> D
     if dtype.kind not in _STORABLE or min(description["shape"], default=0) < 0 or description["offset"] < 0:
         raise _damaged(path)
     array = np.ndarray(description["shape"], dtype, content.data, description["offset"])
-    if len(description["checksums"]) != -(-array.nbytes // CHUNK_BYTES):
-        raise _damaged(path)
-    return Deferred(array, description["checksums"], path)
+    checksums = np.ndarray(-(-array.nbytes // CHUNK_BYTES), "<u8", content.data, description["offset"] + array.nbytes)
+    return Deferred(array, checksums, path)
