@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from nearkin.search.kernels.coding import Frame
+from nearkin.search.kernels.coding import POINT_LEVELS, Frame
 from nearkin.search.kernels.tile import TILE
 from nearkin.search.metrics import Metric
-from nearkin.search.records import AS_IS
+from nearkin.search.records import AS_IS, MANHATTAN, NEGATIVE_DOT
 
 _PILOT_ROWS, _PROBES = 512, 32
 _FLOAT32_DRIFT = 2.0**-22
@@ -36,9 +36,9 @@ def choose_frame(points: np.ndarray, ids: np.ndarray, metric: Metric, simple: bo
     simple = simple or len(ids) < _FEWEST_POINTS_FOR_CELLS
     pilot = draw(32 if simple else _PILOT_ROWS)
     centre = _middle(pilot[:128])
-    zoom = _zoom(pilot - centre) if metric.form == AS_IS else 1.0
-    frame = Frame(centre[None], NO_AXES, zoom, _FLOAT32_DRIFT)
-    if simple:
+    zoom = _zoom(pilot - centre, metric.formula.code) if metric.form == AS_IS else 1.0
+    frame = Frame(centre[None], NO_AXES, zoom, _FLOAT32_DRIFT, metric.formula.code)
+    if simple or metric.formula.code in (MANHATTAN, NEGATIVE_DOT):
         return frame
 
     def tamed(rows: np.ndarray) -> np.ndarray:
@@ -72,11 +72,15 @@ def _middle(rows: np.ndarray) -> np.ndarray:
     return np.sort(rows, axis=0)[trim : len(rows) - trim].mean(axis=0)
 
 
-def _zoom(centred: np.ndarray) -> float:
+def _zoom(centred: np.ndarray, formula: int) -> float:
     sizes = np.abs(centred).max(axis=1)
-    sizes = np.sort(sizes[sizes > 0])
-    exponent = math.frexp(sizes[len(sizes) // 2])[1] if len(sizes) else 0
-    return 2.0 ** -min(max(exponent, -960), 960)
+    sizes = np.sort(sizes[sizes > 2.0**-960])
+    if not len(sizes):
+        return 1.0
+    if formula == MANHATTAN:  # one scale serves every row, and the few values past it are clipped
+        return POINT_LEVELS / float(sizes[len(sizes) * 19 // 20])
+    exponent = math.frexp(sizes[len(sizes) // 2])[1]
+    return 2.0 ** -(max(exponent, -400) if formula == NEGATIVE_DOT else exponent)
 
 
 def _cell_centres(sample: np.ndarray, tame: np.ndarray, cells: int, generator: np.random.Generator) -> np.ndarray:

@@ -1,5 +1,6 @@
 """`Index`: exact nearest neighbours, ordered by (distance, id)."""
 
+from dataclasses import astuple, replace
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
@@ -7,51 +8,63 @@ import numpy as np
 
 from nearkin.errors import NearkinError
 from nearkin.files.atomic import PathLike
-from nearkin.files.model_file import Deferred, State, write_model
+from nearkin.files.model_file import State, write_model
+from nearkin.lazy import resolve
 from nearkin.search.exclusion import Exclude
-from nearkin.search.matrices import as_matrix, column_names
-from nearkin.search.metrics import metric_named
+from nearkin.search.matrices import MOST_POINTS, as_matrix, as_sparse, column_names, is_sparse
+from nearkin.search.metrics import metric_named, with_whitening
 from nearkin.search.ragged import Neighbours, merge, widen
-from nearkin.search.records import NO_FLAGS, NO_IDS, NO_TAGS, Nearest, new_nearest
+from nearkin.search.records import MISSING, NO_FLAGS, Nearest, new_nearest
 from nearkin.search.segment import Segment
 
 # Weights that add up to within this share of k count as k, so that ten weights of 0.1 make one vote.
 WEIGHT_TOLERANCE = 1e-12
 _FIRST_GUESS_WITHIN = 256
+_QUERIES_PER_BUILD = 50
 
 
 class _Request(NamedTuple):
     """Checked queries, with all that limits their answers."""
 
-    queries: np.ndarray
+    queries: Any
     allow: np.ndarray | None
     exclude: Exclude | None
     own: np.ndarray | None
     radii: np.ndarray | None = None
 
+    @property
+    def size(self) -> int:
+        return self.queries.shape[0]
+
     def part(self, numbers: np.ndarray) -> "_Request":
-        if len(numbers) == len(self.queries):
+        if len(numbers) == self.size:
             return self
         exclude, own, radii = (None if rule is None else rule[numbers] for rule in self[2:])
         return _Request(self.queries[numbers], self.allow, exclude, own, radii)  # type: ignore[arg-type]
 
 
 class Index:
-    """Exact nearest-neighbour search over the rows of an array or a data frame.
+    """Exact nearest-neighbour search over the rows of an array, a SciPy sparse matrix or a data frame.
 
     A point's id is its row number. The index keeps its own copy of the points, and its answers do not depend on the
-    processor, the number of threads or the size of a batch.
+    processor, the number of threads or the size of a batch. `p` is for the "minkowski" metric, and
+    `inverse_covariance` for "mahalanobis", which otherwise takes it from the points.
     """
 
-    def __init__(self, points: Any, metric: str = "euclidean") -> None:
-        self._metric = metric_named(metric)
+    def __init__(
+        self, points: Any, metric: str = "euclidean", *, p: float | None = None, inverse_covariance: Any = None
+    ) -> None:
+        self._metric = metric_named(metric, p)
         self._names = column_names(points)
-        self._segments: list[Segment] = []
+        self._sparse = is_sparse(points) and self._metric.has_sparse_form
+        self._segments: list[Any] = []
         self._alive: np.ndarray | None = None
-        matrix = as_matrix(points, "points", own=True)
-        if not len(matrix):
+        matrix = self._checked(points, "points", own=True)
+        if not matrix.shape[0]:
             raise NearkinError("the points are empty; an index needs at least one row")
-        self._append(matrix)
+        self._width = matrix.shape[1]
+        self._metric = with_whitening(self._metric, matrix, inverse_covariance)
+        self._append(self._metric.embed(matrix, "points"))
 
     @property
     def metric(self) -> str:
@@ -60,7 +73,7 @@ class Index:
     @property
     def width(self) -> int:
         """The number of columns."""
-        return self._segments[0].stored.array.shape[1]
+        return self._width
 
     @property
     def next_id(self) -> int:
@@ -78,18 +91,21 @@ class Index:
     def __repr__(self) -> str:
         return f"<nearkin.Index of {len(self):,} points x {self.width:,} columns, {self.metric}>"
 
-    def points(self, ids: Any = None) -> np.ndarray:
-        """A copy of the points with these ids, or of all that have not been removed."""
+    def points(self, ids: Any = None) -> Any:
+        """A copy of the points with these ids, or of all that have not been removed.
+
+        Haversine points come back as unit vectors, and Mahalanobis points whitened.
+        """
         ids = self.ids if ids is None else self._known(ids)
-        matrices = [segment.stored.check() for segment in self._segments]
-        if len(matrices) == 1:
-            return matrices[0][ids]
-        result, start = np.empty((*ids.shape, self.width), np.result_type(*matrices)), 0
-        for matrix in matrices:
-            here = (ids >= start) & (ids < start + len(matrix))
-            result[here] = matrix[ids[here] - start]
-            start += len(matrix)
-        return result
+        if len(self._segments) == 1:
+            return self._segments[0].points(ids)
+        starts = np.cumsum([0, *map(len, self._segments)])
+        owners = np.searchsorted(starts, ids.ravel(), "right") - 1
+        parts = [part.points(ids.ravel()[owners == i] - starts[i]) for i, part in enumerate(self._segments)]
+        places = owners.argsort(kind="stable").argsort()
+        if self._sparse:
+            return resolve("scipy.sparse:vstack")(parts, format="csr")[places]
+        return np.concatenate(parts)[places.reshape(ids.shape)]
 
     def search(
         self, queries: Any, k: int = 10, *, allow: Any = None, exclude: Exclude | None = None
@@ -128,15 +144,16 @@ class Index:
         """As `within`, in three flat arrays."""
         request = self._request(queries, allow, exclude)
         radii = np.asarray(radius)
-        if radii.dtype.kind not in "iuf" or radii.shape not in ((), (len(request.queries),)) or not (radii >= 0).all():
+        lowest = -np.inf if self.metric == "inner_product" else 0
+        if radii.dtype.kind not in "iuf" or radii.shape not in ((), (request.size,)) or not (radii >= lowest).all():
             raise NearkinError("the radius must be a number of 0 or more, or one such number for each query")
-        request = request._replace(radii=np.broadcast_to(radii, len(request.queries)))
+        request = request._replace(radii=np.broadcast_to(radii, request.size))
 
         def search(numbers: np.ndarray, k: int) -> tuple[np.ndarray, ...]:
             distances, ids = self._nearest(request.part(numbers), k)
             return distances, ids, np.count_nonzero(ids >= 0, axis=1)
 
-        return widen(search, len(request.queries), _FIRST_GUESS_WITHIN, self.next_id)
+        return widen(search, request.size, _FIRST_GUESS_WITHIN, self.next_id)
 
     def neighbours_with_ties(
         self, queries: Any, k: float, *, weights: Any = None, allow: Any = None, exclude: Exclude | None = None
@@ -155,12 +172,12 @@ class Index:
             edge = distances[np.arange(len(ids)), last, None]
             return distances, ids, np.count_nonzero(found & (distances <= edge), axis=1)
 
-        return widen(search, len(request.queries), int(min(k, self.next_id)) + 2, self.next_id)
+        return widen(search, request.size, int(min(k, self.next_id)) + 2, self.next_id)
 
     def add(self, points: Any) -> np.ndarray:
         """Add points and return their ids."""
         first, matrix = self.next_id, self._matching(points, "points", own=True)
-        if len(matrix):
+        if matrix.shape[0]:
             self._append(matrix)
         return np.arange(first, self.next_id)
 
@@ -176,26 +193,39 @@ class Index:
         write_model(path, "index", self.state())
 
     def state(self) -> State:
-        segments = [{"points": segment.stored} for segment in self._segments]
-        return {"metric": self.metric, "names": self._names, "alive": self._alive, "segments": segments}
+        name, (_, p), _, whitening = astuple(self._metric)
+        return {
+            "metric": {"name": name, "p": p if name == "minkowski" else None, "whitening": whitening},
+            "names": self._names,
+            "width": self._width,
+            "sparse": self._sparse,
+            "alive": self._alive,
+            "segments": [segment.state() for segment in self._segments],
+        }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        index = cls.__new__(cls)
-        index._metric, index._names = metric_named(state["metric"]), state["names"]
+        index, metric = cls.__new__(cls), state["metric"]
+        index._metric = replace(metric_named(metric["name"], metric["p"]), whitening=metric["whitening"])
+        index._names, index._width, index._sparse = state["names"], state["width"], state["sparse"]
         index._alive = None if state["alive"] is None else state["alive"].copy()
-        index._segments = [Segment(segment["points"], index._metric) for segment in state["segments"]]
+        index._segments = [index._segment_kind.from_state(segment, index._metric) for segment in state["segments"]]
         return index
 
-    def _append(self, matrix: np.ndarray) -> None:
+    @property
+    def _segment_kind(self) -> Any:
+        return resolve("nearkin.search.sparse:SparseSegment") if self._sparse else Segment
+
+    def _append(self, matrix: Any) -> None:
         """Join new points with the latest segments of their own size, so that a point is rebuilt log(n) times."""
-        parts, kept = [matrix], list(self._segments)
-        while kept and len(kept[-1]) <= 2 * sum(map(len, parts)):
-            parts.insert(0, kept.pop().stored.check())
-        segment = Segment(Deferred(np.concatenate(parts) if len(parts) > 1 else matrix), self._metric)
-        segment.prepare_if_large()
+        parts, kept, count = [matrix], list(self._segments), matrix.shape[0]
+        if self.next_id + count > MOST_POINTS:
+            raise NearkinError(f"an index holds at most {MOST_POINTS:,} points; shard them with nearkin.cluster")
+        while kept and len(kept[-1]) <= 2 * sum(part.shape[0] for part in parts):
+            parts.insert(0, kept.pop().points())
+        segment = self._segment_kind.of(parts, self._metric)
         if self._alive is not None:
-            self._alive = np.concatenate([self._alive, np.ones(len(matrix), bool)])
+            self._alive = np.concatenate([self._alive, np.ones(count, bool)])
         self._segments = [*kept, segment]
 
     def _known(self, ids: Any) -> np.ndarray:
@@ -210,23 +240,29 @@ class Index:
             raise NearkinError(f"the index has no point with id {ids[unknown][0]}")
         return ids
 
-    def _matching(self, rows: Any, role: str, own: bool = False) -> np.ndarray:
+    def _checked(self, rows: Any, role: str, own: bool, row_width: int | None = None) -> Any:
+        metric = self._metric
+        if self._sparse:
+            return as_sparse(rows, role, metric.largest_value, row_width)
+        return as_matrix(rows, role, own, row_width, metric.largest_value, metric.formula.code == MISSING)
+
+    def _matching(self, rows: Any, role: str, own: bool = False) -> Any:
         """Check rows against the points. A frame's columns are matched by name, and a flat array is one row."""
         if self._names and (names := column_names(rows)) and names != self._names:
             if missing := [name for name in self._names if name not in names]:
                 raise NearkinError(f"the {role} have no column {missing[0]!r}")
             rows = rows[self._names]
-        matrix = as_matrix(rows, role, own, row_width=self.width)
+        matrix = self._checked(rows, role, own, self.width)
         if matrix.shape[1] != self.width:
             raise NearkinError(f"the {role} have {matrix.shape[1]} columns, but the index has {self.width}")
-        return matrix
+        return self._metric.embed(matrix, role)
 
     def _request(self, queries: Any, allow: Any, exclude: Exclude | None) -> _Request:
         own = self.ids if queries is None else None
         if own is None:
             queries = self._matching(queries, "queries")
         elif self._alive is None and len(self._segments) == 1:
-            queries = self._segments[0].stored.check()
+            queries = self._segments[0].points()
         else:
             queries = self.points()
         if allow is not None:
@@ -238,10 +274,10 @@ class Index:
         if exclude is not None:
             if own is not None and len(exclude.first) == self.next_id:
                 exclude = exclude[own]
-            if (len(exclude.tags), len(exclude.first)) != (self.next_id, len(queries)):
+            if (len(exclude.tags), len(exclude.first)) != (self.next_id, queries.shape[0]):
                 raise NearkinError(
                     f"the exclusion is for {len(exclude.tags)} points and {len(exclude.first)} queries, "
-                    f"but there are {self.next_id} and {len(queries)}"
+                    f"but there are {self.next_id} and {queries.shape[0]}"
                 )
         return _Request(queries, allow, exclude, own)
 
@@ -249,18 +285,36 @@ class Index:
         """Up to k points for each query; the places left hold id -1 at infinity."""
         answers, start = [], 0
         for segment in self._segments:
-            here = slice(start, start + len(segment))
-            distances, ids, rules, *_ = new_nearest(len(request.queries), min(k, len(segment)))
-            if request.own is not None:
-                rules["own"] = request.own - start
-            if request.radii is not None:
-                rules["reach"] = request.radii
-            allow, tags = NO_FLAGS if request.allow is None else request.allow[here], NO_TAGS
-            if request.exclude is not None:
-                rules["first"], rules["span"], tags = request.exclude.first, request.exclude.span, request.exclude.tags
-            segment.search(request.queries, Nearest(distances, ids, rules, allow, tags[here], NO_IDS))
-            if start:
-                ids[ids >= 0] += start
-            answers.append((distances, ids))
-            start = here.stop
+            answers.append(self._nearest_in(segment, start, request, k))
+            start += len(segment)
         return merge(answers, k)
+
+    def _nearest_in(self, segment: Any, start: int, request: _Request, k: int) -> tuple[np.ndarray, np.ndarray]:
+        here = slice(start, start + len(segment))
+        distances, ids, rules, allow, tags, twins = new_nearest(request.size, min(k, len(segment)))
+        if request.own is not None:
+            rules["own"] = request.own - start
+        if request.radii is not None:
+            rules["reach"] = request.radii
+        if request.exclude is not None:
+            rules["first"], rules["span"], tags = (
+                request.exclude.first,
+                request.exclude.span,
+                request.exclude.tags[here],
+            )
+        chosen = None
+        if request.allow is not None:
+            allow = request.allow[here]
+            if (count := np.count_nonzero(allow)) == 0:
+                return np.full_like(distances, np.inf), np.full_like(ids, -1)
+            # Passing over many points that do not count costs more than indexing the few that do.
+            if distances.shape[1] <= count < len(segment) * min(0.25, request.size / _QUERIES_PER_BUILD):
+                chosen = np.flatnonzero(allow)
+                places = np.minimum(np.searchsorted(chosen, rules["own"]), count - 1)
+                rules["own"] = np.where(chosen[places] == rules["own"], places, -1)
+                segment = self._segment_kind.of([segment.points(chosen)], self._metric)
+                allow, tags = NO_FLAGS, tags[chosen] if len(tags) else tags
+        segment.search(request.queries, Nearest(distances, ids, rules, allow, tags, twins))
+        if start or chosen is not None:
+            ids = np.where(ids < 0, -1, start + (ids if chosen is None else chosen[ids]))
+        return distances, ids

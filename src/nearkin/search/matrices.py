@@ -1,5 +1,6 @@
 """Turns what a caller passes into a checked matrix that the kernels can read."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,10 @@ from nearkin.errors import NearkinError, RowError
 from nearkin.search.records import STORED_TYPES
 from nearkin.search.threads import run_parallel, slices
 
-# Past this a distance could overflow float64.
-LARGEST_VALUE = 1e300
+MOST_POINTS = 2**31 - 1024
+WIDEST_SPARSE = 1 << 28
+# Sparse rows are made dense, up to this many values, for a metric that has no sparse form.
+_MOST_MADE_DENSE = 1 << 30
 _VALUES_AT_ONCE = 1 << 17
 
 
@@ -18,7 +21,45 @@ def column_names(rows: Any) -> list[str] | None:
     return None if names is None or not all(isinstance(name, str) for name in names) else list(names)
 
 
-def as_matrix(rows: Any, role: str, own: bool = False, row_width: int | None = None) -> np.ndarray:
+def is_sparse(rows: Any) -> bool:
+    return hasattr(rows, "tocsr")
+
+
+def is_binary(matrix: np.ndarray) -> bool:
+    if matrix.dtype.kind == "u":
+        return matrix.max(initial=0) <= 1
+    return all(((part == 0) | (part == 1)).all() for part in np.array_split(matrix, 1 + matrix.size // _VALUES_AT_ONCE))
+
+
+def as_sparse(rows: Any, role: str, largest: float, row_width: int | None = None) -> Any:
+    """A new CSR array of finite numbers, with sorted columns and no stored zeros."""
+    from scipy.sparse import csr_array
+
+    if not is_sparse(rows):
+        rows = as_matrix(rows, role, row_width=row_width, largest=largest)
+    elif rows.dtype.kind not in "biuf":
+        raise NearkinError(f"the {role} must be real numbers, not {rows.dtype}")
+    elif rows.ndim == 1:
+        rows = rows.reshape(1, -1)
+    if not 0 < rows.shape[1] <= WIDEST_SPARSE:
+        raise NearkinError(f"the {role} have {rows.shape[1]:,} columns; sparse rows may have 1 to {WIDEST_SPARSE:,}")
+    matrix = csr_array(rows, copy=True)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    if (unusable := np.flatnonzero(~(np.abs(matrix.data, dtype=np.float64) < largest))).size:
+        row = np.searchsorted(matrix.indptr, unusable[0], "right") - 1
+        raise _unusable(row, role, matrix.data[unusable[0]], matrix.indices[unusable[0]], largest)
+    return matrix
+
+
+def as_matrix(
+    rows: Any,
+    role: str,
+    own: bool = False,
+    row_width: int | None = None,
+    largest: float = 1e300,
+    allow_nan: bool = False,
+) -> np.ndarray:
     """A C-ordered matrix of finite numbers.
 
     With `own`, no later change to `rows` can reach it. A flat array of `row_width` numbers is taken as one row.
@@ -33,11 +74,11 @@ def as_matrix(rows: Any, role: str, own: bool = False, row_width: int | None = N
         if not reusable:
             result[part] = matrix[part]
         block = result[part]
-        if dtype.kind == "f" and not -LARGEST_VALUE < float(block.min()) <= float(block.max()) < LARGEST_VALUE:
-            row, column = np.argwhere(~(np.abs(block, dtype=np.float64) < LARGEST_VALUE))[0]
-            name = repr(names[column]) if (names := column_names(rows)) else column
-            problem = f"of the {role} holds {_spelt(block[row, column])} in column {name}; fill it in or drop the row"
-            raise RowError(part.start + row, problem)
+        if dtype.kind == "f" and not -largest < float(block.min()) <= float(block.max()) < largest:
+            sizes = np.abs(block, dtype=np.float64)
+            for row, column in np.argwhere(sizes >= largest if allow_nan else ~(sizes < largest))[:1]:
+                name = repr(names[column]) if (names := column_names(rows)) else column
+                raise _unusable(part.start + row, role, block[row, column], name, largest)
 
     step = 1 + _VALUES_AT_ONCE // matrix.shape[1]
     run_parallel(take, slices(len(matrix), step, step))
@@ -45,6 +86,10 @@ def as_matrix(rows: Any, role: str, own: bool = False, row_width: int | None = N
 
 
 def _numbers(rows: Any, role: str, row_width: int | None) -> np.ndarray:
+    if is_sparse(rows):
+        if math.prod(rows.shape) > _MOST_MADE_DENSE:
+            raise NearkinError(f"the sparse {role} are too large to make dense, which this index needs them to be")
+        rows = rows.toarray()
     try:
         matrix = np.asarray(rows)
         if matrix.dtype.kind == "O":
@@ -68,7 +113,7 @@ def _storable(dtype: np.dtype) -> np.dtype:
     return min(fitting, key=lambda stored: (stored.itemsize, stored.kind != dtype.kind), default=np.dtype("f8"))
 
 
-def _spelt(value: float) -> str:
-    if np.isnan(value):
-        return "NaN"
-    return "infinity" if np.isinf(value) else f"{value:g}, which is past the limit of {LARGEST_VALUE:g},"
+def _unusable(row: Any, role: str, value: float, column: Any, largest: float) -> RowError:
+    spelt = f"{value:g}, which is past the limit of {largest:g},"
+    spelt = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else spelt
+    return RowError(row, f"of the {role} holds {spelt} in column {column}; fill it in or drop the row")

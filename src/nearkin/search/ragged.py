@@ -65,5 +65,5 @@ def merge(answers: list[tuple[np.ndarray, np.ndarray]], k: int) -> tuple[np.ndar
     if len(answers) == 1 and answers[0][1].shape[1] == k:
         return answers[0]
     distances, ids = (np.concatenate(side, axis=1) for side in zip(*answers, strict=True))
-    order = np.argsort(distances, axis=1, kind="stable")[:, :k]
+    order = np.argsort(np.where(ids < 0, np.nan, distances), axis=1, kind="stable")[:, :k]
     return np.take_along_axis(distances, order, axis=1), np.take_along_axis(ids, order, axis=1)

@@ -1,6 +1,6 @@
 """What the Python half of the search hands to the kernels. Nothing here needs Numba."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,13 +9,18 @@ STORED_TYPES = tuple(map(np.dtype, ("f4", "f8", "u1", "i1", "u2", "i2", "u4", "i
 _KINDS = {dtype: kind for kind, dtype in enumerate(STORED_TYPES)}
 
 # What is done to a row, in float64, before a formula sees it. A row that has no direction becomes NaN.
-AS_IS, UNIT = range(2)
+AS_IS, UNIT, CENTRED_UNIT = range(3)
 # The formulas.
-EUCLIDEAN, HALF_SQUARED = range(2)
+EUCLIDEAN, HALF_SQUARED, NEGATIVE_DOT, MANHATTAN, CHEBYSHEV, MINKOWSKI, ARC, HAMMING, JACCARD, MISSING = range(10)
 
 NO_IDS = np.empty(0, np.int32)
 NO_TAGS = np.empty(0, np.int64)
 NO_FLAGS = np.empty(0, bool)
+
+
+class Formula(NamedTuple):
+    code: int
+    p: float = 2.0  # Minkowski's power
 
 
 class Rows(NamedTuple):
@@ -27,6 +32,10 @@ class Rows(NamedTuple):
     form: int
     touched: np.ndarray  # if not empty, a flag for each chunk of a model file, set when the chunk is read
 
+    @property
+    def matrix(self) -> np.ndarray:
+        return self.content.view(STORED_TYPES[self.kind])
+
 
 def as_rows(matrix: np.ndarray, form: int, touched: np.ndarray = NO_FLAGS) -> Rows:
     return Rows(read_only(matrix.view(np.uint8)), _KINDS[matrix.dtype], matrix.shape[1], form, touched)
@@ -37,6 +46,11 @@ def read_only(array: np.ndarray) -> np.ndarray:
     view = array.view()
     view.setflags(write=False)
     return view
+
+
+def frozen(record: Any) -> Any:
+    """A named tuple with its arrays made read-only."""
+    return type(record)(*(read_only(field) if isinstance(field, np.ndarray) else field for field in record))
 
 
 # A query may not take the point `own`, nor a point whose tag lies in [first, first + span), modulo 2**64.

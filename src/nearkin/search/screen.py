@@ -1,7 +1,7 @@
 """The strategy for many dimensions: rule points out with 8-bit codes, then measure the few that are left."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from nearkin.search.kernels.shortlist import capacity, new_shortlists
 from nearkin.search.kernels.sweep import sweep
 from nearkin.search.kernels.tile import ROWS, TILE
 from nearkin.search.metrics import Metric, metric_named
-from nearkin.search.records import AS_IS, Nearest, Rows, as_rows, new_nearest, read_only
+from nearkin.search.records import AS_IS, Nearest, Rows, as_rows, frozen, new_nearest
 from nearkin.search.threads import run_parallel, slices
 
 _LARGEST_BATCH = 504
@@ -24,14 +24,17 @@ _ROUTED_AT_ONCE = 1 << 16
 
 
 class Screen:
+    records = (Frame, Codes)
+
     def __init__(self, metric: Metric, frame: Frame, codes: Codes) -> None:
-        self._metric, self._frame, self._codes = metric, _frozen(frame), _frozen(codes)
+        self._frame, self._codes = frozen(frame), frozen(codes)
         self._router = _Router(frame)
+        self.parts = self._frame, self._codes
 
     @classmethod
     def build(cls, points: np.ndarray, ids: np.ndarray, metric: Metric, simple: bool = False) -> Self:
         """Code the rows of `points` that are numbered in `ids`."""
-        frame = _frozen(choose_frame(points, ids, metric, simple))
+        frame = frozen(choose_frame(points, ids, metric, simple))
         rows, cells = as_rows(points, metric.form), len(frame.centres)
         members = [ids]
         if cells > 1:
@@ -72,7 +75,6 @@ class Screen:
                 points,
                 self._frame,
                 self._codes,
-                self._metric.formula,
                 queries,
                 order[part],
                 homes[part],
@@ -110,7 +112,3 @@ class _Router:
             self._screen.search(as_rows(self._centres, AS_IS), rows._replace(content=rows.content[part]), nearest)
             homes[part] = np.maximum(nearest.ids[:, 0], 0)  # a row with no direction is near no centre
         return homes
-
-
-def _frozen(record: Any) -> Any:
-    return type(record)(*(read_only(field) if isinstance(field, np.ndarray) else field for field in record))

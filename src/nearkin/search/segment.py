@@ -1,74 +1,141 @@
-"""A run of points that never changes, and the choice of how to search it."""
+"""A run of dense points that never changes, and the choice of how to search it."""
 
+import math
 import sys
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from nearkin.files.model_file import Deferred
+from nearkin.files.model_file import Deferred, State
+from nearkin.lazy import resolve
+from nearkin.search import records
 from nearkin.search.direct import search_directly
+from nearkin.search.matrices import is_binary
 from nearkin.search.metrics import Metric
 from nearkin.search.records import Nearest, Rows, as_rows
 from nearkin.search.twins import distinct_rows
 
 # Work is counted in values compared. Loading the compiled kernels takes as long as NumPy needs for this much.
 _WORK_OF_LOADING = 10**8
-_WORK_OF_A_CALL = 10**4
-# Above this many values a segment is prepared at once, so that the first search is as fast as the rest.
+_WORK_OF_A_CALL = 2 * 10**4
+# Above this many values a segment is prepared at once, and saved prepared, so that no search has to wait.
 _LARGE = 1 << 20
+_STRATEGIES = {
+    "screen": "nearkin.search.screen:Screen",
+    "tree": "nearkin.search.tree:Tree",
+    "bits": "nearkin.search.bits:Bits",
+}
 
 
 class Strategy(Protocol):
+    records: ClassVar[tuple[type, ...]]  # the types of `parts`
+    parts: tuple[Any, ...]  # named tuples from which, with the metric, the strategy can be made again
+
     def search(self, points: Rows, queries: Rows, nearest: Nearest) -> None: ...
+
+
+class _Prepared(NamedTuple):
+    name: str
+    strategy: Any
+    twins: np.ndarray
 
 
 class Segment:
     _work_in_numpy = 0
 
-    def __init__(self, stored: Deferred, metric: Metric) -> None:
-        self.stored, self._metric = stored, metric
-        self._prepared: tuple[Strategy, np.ndarray] | None = None
+    def __init__(self, stored: Deferred, metric: Metric, saved: State | None = None) -> None:
+        self._stored, self._metric, self._saved = stored, metric, saved
+        self._count, self.width = saved["shape"] if saved else stored.array.shape
 
     def __len__(self) -> int:
-        return len(self.stored.array)
+        return self._count
 
     def __reduce__(self) -> Any:
-        return Segment, (Deferred(self.stored.check()), self._metric)
+        return Segment, (Deferred(self.points()), self._metric)
 
-    def prepare_if_large(self) -> None:
-        if self.stored.array.size > _LARGE:
-            self._prepare()
+    @classmethod
+    def of(cls, matrices: list[np.ndarray], metric: Metric) -> Self:
+        segment = cls(Deferred(np.concatenate(matrices) if len(matrices) > 1 else matrices[0]), metric)
+        if segment._is_large:
+            name, _, twins = segment._prepared
+            points = segment._stored.array
+            if name == "tree" and not len(twins) and points.dtype != np.int64:  # its leaves hold every point exactly
+                segment._stored = Deferred(np.empty((0, segment.width), points.dtype))
+        return segment
+
+    def points(self, ids: np.ndarray | None = None) -> np.ndarray:
+        """Some of the points, or all. The result may be the segment's own array."""
+        stored = self._stored
+        if len(stored.array):
+            return stored.check() if ids is None else stored.rows(ids)
+        found = self._prepared.strategy.points(np.arange(len(self)) if ids is None else ids)
+        return np.ascontiguousarray(found, stored.array.dtype)
 
     def search(self, queries: np.ndarray, nearest: Nearest) -> None:
         if self._suits_numpy(len(queries)):
             search_directly(self._metric, self._columns, queries, nearest)
             return
-        strategy, twins = self._prepare()
-        form = self._metric.form
-        strategy.search(as_rows(self.stored.array, form), as_rows(queries, form), nearest._replace(twins=twins))
+        _, strategy, twins = self._prepared
+        stored, form = self._stored, self._metric.form
+        points = as_rows(stored.array, form, stored.new_marks())
+        strategy.search(points, as_rows(queries, form), nearest._replace(twins=twins))
+        stored.check(points.touched)
+
+    def state(self) -> State:
+        if not self._is_large:
+            return {"points": self._stored, "saved": None}
+        name, strategy, twins = self._prepared
+        parts = [
+            [Deferred(field) if isinstance(field, np.ndarray) else field for field in part] for part in strategy.parts
+        ]
+        saved = {"shape": [len(self), self.width], "strategy": name, "parts": parts, "twins": Deferred(twins)}
+        return {"points": self._stored, "saved": saved}
+
+    @classmethod
+    def from_state(cls, state: State, metric: Metric) -> Self:
+        return cls(state["points"], metric, state["saved"])
+
+    @property
+    def _is_large(self) -> bool:
+        return len(self) * (self.width + 8) > _LARGE
 
     def _suits_numpy(self, queries: int) -> bool:
         """NumPy is used until it has cost the process as much as loading the kernels would."""
-        size = self.stored.array.size
-        if self._prepared or size > _LARGE:
+        if "_prepared" in vars(self) or self._is_large or not self._metric.has_numpy_form:
             return False
-        work = queries * (size + 8 * len(self))
-        if work <= _WORK_OF_A_CALL:
-            return True
-        Segment._work_in_numpy += work
-        return Segment._work_in_numpy < _WORK_OF_LOADING and "nearkin.search.kernels.jit" not in sys.modules
+        work = queries * len(self) * (self.width + 8)
+        if "nearkin.search.kernels.jit" not in sys.modules:
+            Segment._work_in_numpy += work + _WORK_OF_A_CALL
+            return Segment._work_in_numpy < _WORK_OF_LOADING
+        return work <= _WORK_OF_A_CALL and "_columns" not in vars(self)  # a second call suggests many more
 
     @cached_property
     def _columns(self) -> np.ndarray:
-        return self._metric.columns_of(self.stored.check())
+        return self._metric.columns_of(self.points())
 
-    def _prepare(self) -> tuple[Strategy, np.ndarray]:
-        if self._prepared is None:
-            from nearkin.search.screen import Screen
+    @cached_property
+    def _prepared(self) -> _Prepared:
+        vars(self).pop("_columns", None)
+        if saved := self._saved:
+            kind = resolve(_STRATEGIES[saved["strategy"]])
+            parts = (
+                record(*(field.check() if isinstance(field, Deferred) else field for field in part))
+                for record, part in zip(kind.records, saved["parts"], strict=True)
+            )
+            return _Prepared(saved["strategy"], kind(self._metric, *parts), saved["twins"].check().copy())
+        points = self.points()
+        ids, twins = distinct_rows(points)
+        name = choose_strategy(points, len(ids), self._metric)
+        return _Prepared(name, resolve(_STRATEGIES[name]).build(points, ids, self._metric), twins)
 
-            points = self.stored.check()
-            ids, twins = distinct_rows(points)
-            self._prepared = Screen.build(points, ids, self._metric), twins
-            self.__dict__.pop("_columns", None)
-        return self._prepared
+
+def choose_strategy(points: np.ndarray, distinct: int, metric: Metric) -> str:
+    code, width = metric.formula.code, points.shape[1]
+    if code == records.JACCARD or (code == records.HAMMING and is_binary(points)):
+        return "bits"
+    if code in (records.HALF_SQUARED, records.NEGATIVE_DOT):
+        return "screen"
+    if code in (records.EUCLIDEAN, records.MANHATTAN):
+        return "tree" if width <= max(3, math.log2(distinct) - 8) else "screen"
+    return "tree"

@@ -6,6 +6,8 @@ LANES = 8
 # A sum of squares below this, or infinite, is taken again with its terms scaled by this power of two or its inverse.
 SMALLEST_SAFE_SUM = 2.0**-900
 RESCALE = 2.0**600
+# A cosine distance this close to 1 is 1, so that rows at right angles tie instead of being ranked by rounding.
+RIGHT_ANGLE = 2.0**-40
 
 
 def ordered_sum(terms: np.ndarray) -> np.ndarray:

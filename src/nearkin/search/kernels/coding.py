@@ -8,9 +8,11 @@ from nearkin.search.kernels.distances import prefetch_row, read_row
 from nearkin.search.kernels.jit import helper, int64, kernel, loose_helper
 from nearkin.search.kernels.tile import NORM, ROWS, SCALE, SLACK, TILE, project_rows
 from nearkin.search.kernels.vectors import address_of
-from nearkin.search.records import Rows
+from nearkin.search.records import MANHATTAN, NEGATIVE_DOT, Rows
 
 POINT_LEVELS = 127
+# The sums of wider rows could overflow 32 bits, so they are all treated as wild.
+_WIDEST = 1 << 17
 # The bound holds for any positive value, and is tightest when this is a code's usual relative error.
 BALANCE = 1 / 150
 # The share of a point's squared norm given up to cover float32 rounding.
@@ -26,8 +28,9 @@ class Frame(NamedTuple):
 
     centres: np.ndarray  # (cells, width)
     axes: np.ndarray  # (axes / 64, width, 64) float32; empty when every column is coded
-    zoom: float  # a power of two that brings the usual row's norm near 1
+    zoom: float  # brings the usual row's norm near 1; for Manhattan, brings its values within the codes' range
     drift: float  # the relative error of a row's float32 image
+    formula: int
 
 
 class Codes(NamedTuple):
@@ -44,20 +47,20 @@ class Coder(NamedTuple):
     """Room to code some rows: a multiple of ROWS of them."""
 
     centred: np.ndarray  # (rows, width) float32
-    norms: np.ndarray  # squared
     projected: np.ndarray  # (ROWS, axes) float32
     codes: np.ndarray  # (rows, 4 * steps) int8
+    norms: np.ndarray  # squared
     scales: np.ndarray
     slacks: np.ndarray
     totals: np.ndarray  # the sum of each row's codes
+    excesses: np.ndarray
 
 
 def new_coder(frame: Frame, rows: int) -> Coder:
     rows += -rows % ROWS
     width, axes = frame.centres.shape[1], len(frame.axes) * TILE
-    norms, scales, slacks, totals = np.empty((4, rows))
     centred, projected = np.zeros((rows, width), np.float32), np.empty((ROWS, axes), np.float32)
-    return Coder(centred, norms, projected, np.zeros((rows, 4 * step_count(frame)), np.int8), scales, slacks, totals)
+    return Coder(centred, projected, np.zeros((rows, 4 * step_count(frame)), np.int8), *np.empty((5, rows)))
 
 
 def step_count(frame: Frame) -> int:
@@ -65,14 +68,14 @@ def step_count(frame: Frame) -> int:
 
 
 @loose_helper
-def centre_row(row: np.ndarray, centre: np.ndarray, zoom: float, out: np.ndarray) -> float:
-    """Write the centred, zoomed row to `out`, and return its squared norm."""
+def centre_row(row: np.ndarray, centre: np.ndarray, moved: bool, zoom: float, out: np.ndarray) -> float:
+    """Write the zoomed row, centred if it is to be `moved`, to `out`, and return its squared norm."""
     total = 0.0
     for column in range(len(row)):
-        value = _centred(row[column], centre[column], zoom)
+        value = _centred(row[column], centre[column] if moved else 0.0, zoom)
         out[column] = value
         total += value * value
-    return total
+    return total if len(row) <= _WIDEST else np.inf
 
 
 @helper
@@ -98,9 +101,26 @@ def _round(values: np.ndarray, levels: int, codes: np.ndarray) -> tuple[float, f
     return scale, kept, error, total  # type: ignore[return-value]
 
 
+@loose_helper
+def _clip(values: np.ndarray, codes: np.ndarray) -> tuple[float, float, int]:
+    """Write whole numbers plus 128, within a byte; return the sums of the errors, the excesses and the numbers."""
+    error, excess, total, edge = np.float32(0), np.float32(0), np.int32(0), np.float32(POINT_LEVELS)
+    for column in range(len(values)):
+        inside = min(max(values[column], -edge), edge)
+        code = np.rint(inside)
+        codes[column] = np.int32(code) ^ 0x80
+        total = np.int32(total + np.int32(code))
+        error += abs(inside - code)
+        excess += abs(values[column] - inside)
+    return error, excess, total  # type: ignore[return-value]
+
+
 @helper
 def encode(frame: Frame, coder: Coder, count: int, levels: int) -> None:
-    """Code the first `count` centred rows. For any two rows, |a.b - code(a).code(b)| <= slack(a) slack(b)."""
+    """Code the first `count` centred rows. For any two rows, |a.b - code(a).code(b)| <= slack(a) slack(b).
+
+    For Manhattan, a row is within its slack of its codes, apart from its excess: what was clipped off.
+    """
     width = coder.centred.shape[1]
     inflation = 1 + (width + 4096) * 2.0**-23
     for row in range(count):
@@ -113,7 +133,12 @@ def encode(frame: Frame, coder: Coder, count: int, levels: int) -> None:
             values = coder.projected[row % ROWS]
         norm = coder.norms[row]
         if not norm < WILD:
-            coder.scales[row], coder.slacks[row], coder.totals[row] = 0, _UNDERFLOW_SLACK, 0
+            coder.scales[row], coder.slacks[row], coder.totals[row], coder.excesses[row] = 0, _UNDERFLOW_SLACK, 0, 0
+            continue
+        if frame.formula == MANHATTAN:
+            error, excess, coder.totals[row] = _clip(values, coder.codes[row])
+            coder.scales[row], coder.excesses[row] = 1, excess
+            coder.slacks[row] = error * inflation + excess * (inflation - 1) + width * 2.0**-10
             continue
         coder.scales[row], kept, error, coder.totals[row] = _round(values, levels, coder.codes[row])
         length = np.sqrt(norm)
@@ -128,7 +153,7 @@ def code_points(
     points: Rows, frame: Frame, codes: Codes, first: int, stop: int, coder: Coder, words: np.ndarray, row: np.ndarray
 ) -> None:
     """Fill the tiles from `first` to `stop`, and widen their cells' radii. `words` is `coder.codes` as uint32."""
-    cell = 0
+    cell, flip = 0, 0 if frame.formula == MANHATTAN else 0x80808080
     for tile in range(first, stop):
         while tile >= codes.starts[cell + 1]:
             cell += 1
@@ -137,17 +162,20 @@ def code_points(
             if len(frame.centres) > 1:
                 prefetch_row(points, max(ids[(count + 4) % TILE], 0))
             read_row(points, int64(ids[count]), row)
-            coder.norms[count] = centre_row(row, frame.centres[cell], frame.zoom, coder.centred[count])
+            coder.norms[count] = centre_row(row, frame.centres[cell], True, frame.zoom, coder.centred[count])
             count += 1
         encode(frame, coder, count, int64(POINT_LEVELS))
         for step in range(words.shape[1]):
             for lane in range(TILE):
-                codes.tiles[tile, step, lane] = words[lane, step] ^ 0x80808080
+                codes.tiles[tile, step, lane] = words[lane, step] ^ flip
         for lane in range(TILE):
             if lane >= count:
                 terms[SCALE, lane], terms[SLACK, lane], terms[NORM, lane] = 0, 0, np.inf
                 continue
-            norm = coder.norms[lane]
-            terms[SCALE, lane], terms[SLACK, lane] = coder.scales[lane], coder.slacks[lane]
-            terms[NORM, lane] = norm * (1 - NORM_MARGIN) if norm < WILD else -np.inf
+            norm, slack = coder.norms[lane], coder.slacks[lane]
+            own = 0.0 if frame.formula == NEGATIVE_DOT else norm * (1 - NORM_MARGIN)
+            if frame.formula == MANHATTAN:
+                own, slack = coder.totals[lane], (slack + coder.excesses[lane]) * (1 + NORM_MARGIN)
+            terms[SCALE, lane], terms[SLACK, lane] = coder.scales[lane], slack
+            terms[NORM, lane] = own if norm < WILD else -np.inf
             codes.radii[cell] = max(codes.radii[cell], np.sqrt(norm) if norm < WILD else np.inf)

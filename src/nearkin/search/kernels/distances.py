@@ -4,7 +4,7 @@ Whole groups of eight terms go into eight interleaved sums, which are added as (
 left over are then added in turn. No multiply is fused with an add, so every processor gives the same bits.
 """
 
-from collections.abc import Callable
+import math
 from typing import Any
 
 import numpy as np
@@ -13,48 +13,60 @@ from numba import types
 from numba.core import cgutils
 
 from nearkin.files.model_file import CHUNK_BYTES
+from nearkin.search.kernels import terms
 from nearkin.search.kernels.jit import helper, inline, intrinsic
-from nearkin.search.kernels.vectors import F32, F64, I64, Vector, address_of, load, prefetch, shuffle, splat, store
-from nearkin.search.records import AS_IS, HALF_SQUARED, STORED_TYPES, Rows
-from nearkin.search.summation import LANES, RESCALE, SMALLEST_SAFE_SUM
+from nearkin.search.kernels.vectors import F32, F64, I64, Vector, address_of, filled, load, prefetch, shuffle, store
+from nearkin.search.records import (
+    ARC,
+    AS_IS,
+    CENTRED_UNIT,
+    CHEBYSHEV,
+    EUCLIDEAN,
+    HALF_SQUARED,
+    HAMMING,
+    MANHATTAN,
+    MINKOWSKI,
+    MISSING,
+    NEGATIVE_DOT,
+    STORED_TYPES,
+    Formula,
+    Rows,
+)
+from nearkin.search.summation import LANES, RESCALE, RIGHT_ANGLE, SMALLEST_SAFE_SUM
 
-Term = Callable[[ir.IRBuilder, ir.Value, ir.Value, ir.Value], ir.Value]
 
-
-def _ordered_sum(term: Term) -> Any:
-    """Make `total(a, b, gain)`, the sum of `term(a[i], b[i], gain)` over two float64 rows."""
+def _ordered(term: terms.Term) -> Any:
+    """Make `total(a, b, gain, p)`, which joins the term of each column of two float64 rows."""
 
     @intrinsic
-    def total(_: Any, left: Any, right: Any, gain: Any) -> Any:
+    def total(_: Any, left: Any, right: Any, gain: Any, p: Any) -> Any:
         def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
             rows = [context.make_array(kind)(context, builder, arguments[i]) for i, kind in enumerate((left, right))]
             starts = [builder.ptrtoint(row.data, I64) for row in rows]
             whole = builder.and_(rows[0].nitems, I64(-LANES))
 
-            def add(start: ir.Value, first: ir.Value, stop: ir.Value, step: int, factor: ir.Value) -> ir.Value:
+            def add(start: ir.Value, first: ir.Value, stop: ir.Value) -> ir.Value:
                 running = cgutils.alloca_once_value(builder, start)
-                with cgutils.for_range_slice(builder, first, stop, I64(step)) as (index, _):
+                with cgutils.for_range_slice(builder, first, stop, I64(start.type.count)) as (index, _):
                     x, y = (load(builder, row, start.type, builder.mul(index, I64(8))) for row in starts)
-                    builder.store(builder.fadd(builder.load(running), term(builder, x, y, factor)), running)
+                    value = term.of(builder, x, y, *arguments[2:])
+                    builder.store(term.join(builder, builder.load(running), value), running)
                 return builder.load(running)
 
-            zeros = ir.Constant(Vector(F64, LANES), None)
-            sums = add(zeros, I64(0), whole, LANES, splat(builder, arguments[2], LANES))
+            sums = add(filled(Vector(F64, LANES), 0), I64(0), whole)
             while (lanes := sums.type.count) > 1:
-                sums = builder.fadd(*(shuffle(builder, sums, range(side, lanes, 2)) for side in (0, 1)))
-            return add(builder.extract_element(sums, I64(0)), whole, rows[0].nitems, 1, arguments[2])
+                sums = term.join(builder, *(shuffle(builder, sums, range(side, lanes, 2)) for side in (0, 1)))
+            return builder.extract_element(add(sums, whole, rows[0].nitems), I64(0))
 
-        return types.float64(left, right, types.float64), emit
+        return types.float64(left, right, types.float64, types.float64), emit
 
     return total
 
 
-def _square(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
-    return builder.fmul(value, value)
-
-
-_squared_gaps = _ordered_sum(lambda builder, x, y, gain: _square(builder, builder.fmul(builder.fsub(x, y), gain)))
-_squares = _ordered_sum(lambda builder, x, _, gain: _square(builder, builder.fmul(x, gain)))
+_values, _squares, _products = map(_ordered, (terms.FIRST, terms.SQUARE_OF_FIRST, terms.PRODUCT))
+_squared_gaps, _gaps, _largest_gap = map(_ordered, (terms.SQUARED, terms.ABSOLUTE, terms.LARGEST))
+_powered_gaps, _unequal = map(_ordered, (terms.POWERED, terms.UNEQUAL))
+_known, _known_squared_gaps = map(_ordered, (terms.KNOWN, terms.SQUARED_IF_KNOWN))
 
 
 @intrinsic
@@ -85,6 +97,15 @@ def _safe_gain(total: float) -> float:
 
 
 @helper
+def to_unit(row: np.ndarray) -> None:
+    total = _squares(row, row, 1.0, 0.0)
+    gain = _safe_gain(total)
+    norm = np.sqrt(total if gain == 1 else _squares(row, row, gain, 0.0))
+    for column in range(len(row)):
+        row[column] = row[column] * gain / norm
+
+
+@helper
 def read_row(rows: Rows, row: int, out: np.ndarray) -> None:
     """Write a stored row to `out`, in float64 and in the form that its metric compares."""
     if len(rows.touched):
@@ -92,13 +113,13 @@ def read_row(rows: Rows, row: int, out: np.ndarray) -> None:
         for chunk in range(row * size // CHUNK_BYTES, ((row + 1) * size - 1) // CHUNK_BYTES + 1):
             rows.touched[chunk] = True
     _widen(address_of(rows.content, row), rows.kind, address_of(out, 0), len(out))
-    if rows.form == AS_IS:
-        return
-    total = _squares(out, out, 1.0)
-    gain = _safe_gain(total)
-    norm = np.sqrt(total if gain == 1 else _squares(out, out, gain))
-    for column in range(len(out)):
-        out[column] = out[column] * gain / norm
+    if rows.form == CENTRED_UNIT:
+        for step in range(2):  # taking off the first value first makes a constant row exactly zero
+            middle = _values(out, out, 1.0, 0.0) / len(out) if step else out[0]
+            for column in range(len(out)):
+                out[column] -= middle
+    if rows.form != AS_IS:
+        to_unit(out)
 
 
 @inline
@@ -108,11 +129,61 @@ def prefetch_row(rows: Rows, row: int) -> None:
         prefetch(start + offset)
 
 
-@helper
-def distance(formula: int, left: np.ndarray, right: np.ndarray) -> float:
+@inline
+def distance(formula: Formula, left: np.ndarray, right: np.ndarray) -> float:
     """The distance between two rows from `read_row`."""
-    total = _squared_gaps(left, right, 1.0)
-    if formula == HALF_SQUARED:
-        return 1.0 if np.isnan(total) else total / 2
+    if formula.code == EUCLIDEAN:
+        total = _squared_gaps(left, right, 1.0, 0.0)
+        if _safe_gain(total) == 1:
+            return np.sqrt(total)
+    return _any_distance(formula, left, right)
+
+
+@helper
+def _any_distance(formula: Formula, left: np.ndarray, right: np.ndarray) -> float:
+    code, p = formula
+    if code == NEGATIVE_DOT:
+        return 0.0 - _products(left, right, 1.0, p)
+    if code == MANHATTAN:
+        return _gaps(left, right, 1.0, p)
+    if code == CHEBYSHEV:
+        return _largest_gap(left, right, 1.0, p)
+    if code == HAMMING:
+        return _unequal(left, right, 1.0, p) / len(left)
+    if code == MINKOWSKI:
+        total, gain = _powered_gaps(left, right, 1.0, p), 1.0
+        if _safe_gain(total) != 1:
+            gain = 1 / max(_largest_gap(left, right, 1.0, p), 2.0**-1020)
+            total = _powered_gaps(left, right, gain, p)
+        return total ** (1 / p) / gain
+    if code == MISSING:
+        known, total = _known(left, right, 1.0, p), _known_squared_gaps(left, right, 1.0, p)
+        gain = _safe_gain(total * len(left))
+        total = total if gain == 1 else _known_squared_gaps(left, right, gain, p)
+        return np.sqrt(total * (len(left) / known)) / gain if known else np.inf
+    total = _squared_gaps(left, right, 1.0, p)
+    if code == HALF_SQUARED:
+        return total / 2 if abs(total / 2 - 1) > RIGHT_ANGLE else 1.0
     gain = _safe_gain(total)
-    return np.sqrt(total) if gain == 1 else np.sqrt(_squared_gaps(left, right, gain)) / gain
+    length = np.sqrt(total if gain == 1 else _squared_gaps(left, right, gain, p)) / gain
+    return 2 * math.asin(min(length / 2, 1.0)) if code == ARC else length
+
+
+@inline
+def score_of(formula: Formula, reach: float, width: int, zoom: float) -> float:
+    """A score that no point within `reach` exceeds.
+
+    A score is a formula's sum over rows scaled by `zoom`, before any root: it is cheaper, and ranks points alike.
+    """
+    code = formula.code
+    if code in (EUCLIDEAN, MISSING):
+        score = (reach * zoom) * (reach * zoom)
+    elif code in (HALF_SQUARED, NEGATIVE_DOT):
+        score = 2 * reach * zoom * zoom
+    elif code == ARC:
+        score = (2 * math.sin(reach / 2)) ** 2 if reach < np.pi else np.inf
+    elif code == MINKOWSKI:
+        score = reach**formula.p
+    else:
+        score = reach * width if code == HAMMING else reach * zoom
+    return score + abs(score) * ((width + 1024) * max(formula.p, 2.0) * 2.0**-51) + SMALLEST_SAFE_SUM

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
@@ -13,6 +14,7 @@ import numba.extending
 import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 from xxhash import xxh3_64_hexdigest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -74,13 +76,16 @@ class _SourceKeyedCache(FunctionCache):
         return super()._index_key(sig, codegen), os.environ.get("NEARKIN_KERNEL"), os.environ.get("NUMBA_BOUNDSCHECK")
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        compiled = super().load_overload(sig, target_context)
-        if compiled is None:
-            _say_compiling()
-        return compiled
+        # Numba would first import all its implementations, and SciPy. Compiled code needs only the allocator.
+        rtsys.initialize(target_context)
+        with suppress(OSError, EOFError, UnpicklingError):  # a damaged cache is compiled again
+            if (compiled := self._load_overload(sig, target_context)) is not None:
+                return compiled
+        _say_compiling()
+        return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(OSError):  # a full disk costs a later compilation, not this answer
+        with suppress(OSError, EOFError, UnpicklingError):  # a full disk costs a later compilation, not this answer
             super().save_overload(sig, data)
 
 

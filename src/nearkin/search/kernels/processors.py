@@ -26,13 +26,13 @@ class Processor:
     point_offset: int = 128  # what the step sees added to each point code
 
 
-def _as_bytes(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
+def as_bytes(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
     return builder.bitcast(vector, Vector(I8, 4 * vector.type.count))
 
 
 def _vnni(builder: ir.IRBuilder, sums: ir.Value, points: ir.Value, query: ir.Value) -> ir.Value:
     if binding.llvm_version_info >= (22,):  # earlier versions declare the bytes as 32-bit lanes
-        points, query = _as_bytes(builder, points), _as_bytes(builder, query)
+        points, query = as_bytes(builder, points), as_bytes(builder, query)
     return call(builder, f"llvm.x86.avx512.vpdpbusd.{32 * sums.type.count}", sums.type, sums, points, query)
 
 
@@ -43,14 +43,14 @@ def _pmaddubsw(builder: ir.IRBuilder, sums: ir.Value, points: ir.Value, query: i
         16: ("avx512.pmaddubs.w.512", "avx512.pmaddw.d.512"),
     }[sums.type.count]
     halves = Vector(I16, 2 * sums.type.count)
-    pairs = call(builder, f"llvm.x86.{multiply}", halves, _as_bytes(builder, points), _as_bytes(builder, query))
+    pairs = call(builder, f"llvm.x86.{multiply}", halves, as_bytes(builder, points), as_bytes(builder, query))
     return builder.add(sums, call(builder, f"llvm.x86.{add}", sums.type, pairs, filled(halves, 1)))
 
 
 def _sdot(builder: ir.IRBuilder, sums: ir.Value, points: ir.Value, query: ir.Value) -> ir.Value:
-    points = _as_bytes(builder, points)
+    points = as_bytes(builder, points)
     signed = builder.xor(points, filled(points.type, -128))
-    return call(builder, "llvm.aarch64.neon.sdot.v4i32.v16i8", sums.type, sums, signed, _as_bytes(builder, query))
+    return call(builder, "llvm.aarch64.neon.sdot.v4i32.v16i8", sums.type, sums, signed, as_bytes(builder, query))
 
 
 def _portable(builder: ir.IRBuilder, sums: ir.Value, points: ir.Value, query: ir.Value) -> ir.Value:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.search.kernels.collector import offer
-from nearkin.search.kernels.distances import distance, prefetch_row, read_row
+from nearkin.search.kernels.distances import distance, prefetch_row, read_row, score_of
 from nearkin.search.kernels.jit import helper, inline, int64
 from nearkin.search.kernels.tile import TILE
-from nearkin.search.records import HALF_SQUARED, Nearest, Rows
+from nearkin.search.records import Formula, Nearest, Rows
 
-# Bounds and thresholds are "scores": zoomed squared distances. `low` and `high` bound a query's own part of a score.
+# Bounds and thresholds are scores (see `score_of`). `low` and `high` bound a query's own part of a score.
 _SLOT = np.dtype([(name, "f8") for name in ("threshold", "low", "high")] + [("count", "i8"), ("review_at", "i8")])
 
 
@@ -45,13 +45,6 @@ def _flip(bits: int) -> int:
 def sortable(score: float) -> int:
     """An integer that orders as the score does, so that bisection needs at most 64 steps whatever the scale."""
     return _flip(np.float64(score).view(np.int64))  # type: ignore[arg-type]
-
-
-@inline
-def score_of(formula: int, reach: float, zoom: float) -> float:
-    """A score that no point within `reach` exceeds."""
-    score = 2 * reach if formula == HALF_SQUARED else (reach * zoom) ** 2
-    return score * (1 + 2.0**-50)
 
 
 @inline
@@ -92,7 +85,7 @@ def tighten(lists: Shortlists, slot: int, k: int) -> None:
 
 @helper
 def verify(
-    lists: Shortlists, slot: int, keep: int, points: Rows, formula: int, zoom: float, nearest: Nearest, query: int
+    lists: Shortlists, slot: int, keep: int, points: Rows, formula: Formula, zoom: float, nearest: Nearest, query: int
 ) -> None:
     """Give the true distance to shortlisted points, the most promising first, until at most `keep` are left."""
     state, lower, upper, ids = lists.slots[slot], lists.lower[slot], lists.upper[slot], lists.ids[slot]
@@ -115,6 +108,6 @@ def verify(
                 point = int64(ids[entry])
                 read_row(points, point, row)
                 offer(nearest, query, point, distance(formula, lists.vectors[slot], row))
-                state.threshold = min(state.threshold, score_of(formula, nearest.queries[query].reach, zoom))
+                state.threshold = min(state.threshold, score_of(formula, nearest.queries[query].reach, len(row), zoom))
         state.count, first = first, 0
         tighten(lists, slot, nearest.ids.shape[1])

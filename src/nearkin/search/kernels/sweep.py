@@ -4,10 +4,10 @@ import numpy as np
 
 from nearkin.search.kernels.coding import NORM_MARGIN, WILD, Coder, Codes, Frame, centre_row, encode
 from nearkin.search.kernels.collector import finish, first_permitted
-from nearkin.search.kernels.distances import read_row
-from nearkin.search.kernels.jit import helper, inline, int64, kernel
+from nearkin.search.kernels.distances import read_row, score_of
+from nearkin.search.kernels.jit import helper, inline, int64, kernel, loose_helper
 from nearkin.search.kernels.processors import PROCESSOR
-from nearkin.search.kernels.shortlist import Shortlists, score_of, sortable, tighten, verify
+from nearkin.search.kernels.shortlist import Shortlists, sortable, tighten, verify
 from nearkin.search.kernels.tile import (
     GAIN,
     LIMIT,
@@ -16,16 +16,22 @@ from nearkin.search.kernels.tile import (
     OFFSET,
     ROWS,
     SLACK,
-    screen_one,
-    screen_rows,
+    minima,
+    products,
+    screening,
     within_limit,
 )
 from nearkin.search.kernels.vectors import address_of, trailing_zeros
-from nearkin.search.records import Nearest, Rows
+from nearkin.search.records import MANHATTAN, NEGATIVE_DOT, Formula, Nearest, Rows
 
 _QUERY_LEVELS, _POINT_OFFSET = PROCESSOR.query_levels, PROCESSOR.point_offset
 # Every query passes over this many bytes of codes while they are in the second-level cache.
 _SPAN_BYTES = 256 * 1024
+# Covers all float64 rounding, here and in the true distance, for rows of up to 2**17 columns.
+_ROUNDING = 2.0**-32
+
+_products_of_rows, _products_of_one = screening(products, ROWS), screening(products, 1)
+_minima_of_rows, _minima_of_one = screening(minima, ROWS), screening(minima, 1)
 
 
 @inline
@@ -35,46 +41,71 @@ def _limit(threshold: float, low: float) -> float:
     return limit + abs(limit) * 2.0**-22 + 2.0**-120
 
 
+@loose_helper
+def _offset_of(query: np.ndarray, centre: np.ndarray, zoom: float) -> tuple[float, float]:
+    """The part of an inner product's score that comes from the centre, and the size of its terms."""
+    total = size = 0.0
+    for column in range(len(query)):
+        total += query[column] * centre[column]
+        size += abs(query[column] * centre[column]) + 2.0**-1000
+    return _zoomed_twice(-total, zoom), _zoomed_twice(size, zoom)
+
+
+@helper
+def _zoomed_twice(value: float, zoom: float) -> float:
+    return 2 * value * zoom * zoom
+
+
 @helper
 def _enter(
     frame: Frame, cell: int, radius: float, lists: Shortlists, coder: Coder, slots: np.ndarray, terms: np.ndarray
 ) -> int:
     """Code the queries in `slots` against a cell, dropping those that it is too far from. Return how many stay."""
-    rounding = (frame.centres.shape[1] + 16) * 2.0**-50
+    centre, by_dot = frame.centres[cell], frame.formula == NEGATIVE_DOT
     active = int64(0)
     for slot in slots:
-        state = lists.slots[slot]
-        norm = centre_row(lists.vectors[slot], frame.centres[cell], frame.zoom, coder.centred[active])
-        if norm < WILD:
-            gap = np.sqrt(norm) * (1 - rounding) - radius * (1 + rounding) - 2.0**-55
-            if gap > 0 and gap * gap > state.threshold:
-                continue
-            state.low, state.high = norm * (1 - rounding), norm * (1 + rounding)
-        else:
-            state.low, state.high = -np.inf, np.inf
-        slots[active], coder.norms[active] = slot, norm
-        active += 1
+        norm = centre_row(lists.vectors[slot], centre, not by_dot, frame.zoom, coder.centred[active])
+        gap = np.sqrt(norm) * (1 - _ROUNDING) - radius * (1 + _ROUNDING) - 2.0**-55
+        if len(frame.centres) == 1 or not (norm < WILD and gap > 0 and gap * gap > lists.slots[slot].threshold):
+            slots[active], coder.norms[active] = slot, norm
+            active += 1
     encode(frame, coder, active, int64(_QUERY_LEVELS))
     for row in range(active):
-        state = lists.slots[slots[row]]
+        state, total = lists.slots[slots[row]], int64(coder.totals[row])
+        own, doubt = coder.norms[row], coder.norms[row] * _ROUNDING
         terms[row, GAIN], terms[row, MARGIN] = -2 * coder.scales[row], -2 * coder.slacks[row]
+        offset = -_POINT_OFFSET * total
+        if by_dot:
+            own, size = _offset_of(lists.vectors[slots[row]], centre, frame.zoom)
+            doubt = size * _ROUNDING
+        elif frame.formula == MANHATTAN:
+            own, doubt, terms[row, MARGIN] = total + coder.excesses[row], coder.slacks[row], -1
+            offset = (128 - _POINT_OFFSET) * coder.codes.shape[1] - 128 * len(centre)  # padding bytes are 0
+        tame = coder.norms[row] < WILD and doubt < np.inf
+        state.low, state.high = (own - doubt, own + doubt) if tame else (-np.inf, np.inf)
         terms[row, LIMIT] = _limit(state.threshold, state.low)
-        terms[row, OFFSET] = np.int32(-_POINT_OFFSET * int64(coder.totals[row])).view(np.float32)
+        terms[row, OFFSET] = np.int32(offset).view(np.float32)
     for row in range(active, min(active + ROWS, len(terms))):
         terms[row, LIMIT] = np.nan  # no bound is within this
     return active
 
 
 @helper
-def _next_hit(codes: Codes, tile: int, stop: int, rows: int, queries: int, terms: int, bounds: int) -> tuple[int, int]:
+def _next_hit(
+    codes: Codes, manhattan: bool, tile: int, stop: int, rows: int, queries: int, terms: int, bounds: int
+) -> tuple[int, int]:
     """Screen tiles until one holds a survivor; return that tile and a bit for each query that it concerns."""
     steps = codes.tiles.shape[1]
     while tile < stop:
         points, point_terms = address_of(codes.tiles, tile), address_of(codes.terms, tile)
-        if rows == 1:
-            hits = screen_one(points, point_terms, queries, terms, steps, bounds)
+        if manhattan and rows == 1:
+            hits = _minima_of_one(points, point_terms, queries, terms, steps, bounds)
+        elif manhattan:
+            hits = _minima_of_rows(points, point_terms, queries, terms, steps, bounds)
+        elif rows == 1:
+            hits = _products_of_one(points, point_terms, queries, terms, steps, bounds)
         else:
-            hits = screen_rows(points, point_terms, queries, terms, steps, bounds)
+            hits = _products_of_rows(points, point_terms, queries, terms, steps, bounds)
         if hits:
             return tile, hits
         tile += 1
@@ -102,7 +133,9 @@ def _shortlist(
         if point < 0:
             continue
         bound, entry = np.float64(bounds[lane]), state.count
-        spread = 4 * NORM_MARGIN * codes.terms[tile, NORM, lane] - 2.0 * terms[MARGIN] * codes.terms[tile, SLACK, lane]
+        spread = (
+            4 * NORM_MARGIN * abs(codes.terms[tile, NORM, lane]) - 2.0 * terms[MARGIN] * codes.terms[tile, SLACK, lane]
+        )
         lists.lower[slot, entry] = bound + state.low
         lists.upper[slot, entry] = sortable(bound + spread + state.high if bound > -np.inf else np.inf)
         lists.ids[slot, entry] = point
@@ -114,7 +147,6 @@ def sweep(
     points: Rows,
     frame: Frame,
     codes: Codes,
-    formula: int,
     queries: Rows,
     batch: np.ndarray,
     homes: np.ndarray,
@@ -127,11 +159,12 @@ def sweep(
 ) -> None:
     """Answer the queries numbered in `batch`. Each visits its home cell first, which makes most others too far."""
     k, cells = nearest.ids.shape[1], len(codes.radii)
+    formula, manhattan = Formula(frame.formula, 2.0), frame.formula == MANHATTAN
     crowded = lists.ids.shape[1] * 3 // 4
     span = max(1, _SPAN_BYTES // (codes.tiles.strides[0] + codes.terms.strides[0]))
     for slot in range(len(batch)):
         read_row(queries, batch[slot], lists.vectors[slot])
-        lists.slots[slot].threshold = score_of(formula, nearest.queries[batch[slot]].reach, frame.zoom)
+        lists.slots[slot].threshold = score_of(formula, nearest.queries[batch[slot]].reach, points.width, frame.zoom)
     for visit in range(2 * cells):
         cell, active = visit % cells, 0
         for slot in range(len(batch)):
@@ -145,7 +178,7 @@ def sweep(
                 addresses = address_of(coder.codes, first), address_of(terms, first), address_of(bounds, 0)
                 tile = start - 1
                 while tile < stop:
-                    tile, hits = _next_hit(codes, tile + 1, stop, rows, *addresses)
+                    tile, hits = _next_hit(codes, manhattan, tile + 1, stop, rows, *addresses)
                     while hits:
                         row = trailing_zeros(hits)
                         hits &= hits - 1

@@ -4,7 +4,7 @@ A tile of points is stored step by step. One step holds four bytes of each of th
 loads whole points, and the layout is the same on every processor.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -12,8 +12,8 @@ from numba import types
 from numba.core import cgutils
 
 from nearkin.search.kernels.jit import intrinsic
-from nearkin.search.kernels.processors import PROCESSOR, Processor, Step
-from nearkin.search.kernels.vectors import F32, I32, I64, Vector, apply, load, splat, store
+from nearkin.search.kernels.processors import PROCESSOR, Processor, Step, as_bytes
+from nearkin.search.kernels.vectors import F32, I32, I64, Vector, apply, filled, load, splat, store
 
 TILE = 64
 STEP_BYTES = 4 * TILE
@@ -55,13 +55,34 @@ def _accumulate(
             yield row, [(offset, builder.load(cell)) for offset, cell in zip(offsets, cells, strict=True)]
 
 
-def emit_screen(builder: ir.IRBuilder, processor: Processor, rows: int, arguments: Any) -> ir.Value:
-    """Store each pair's lower bound, and return a bit for each query that has a bound within its limit."""
+def products(processor: Processor) -> Step:
+    return processor.step
+
+
+def minima(processor: Processor) -> Step:
+    """Sums the smaller of each pair of bytes. As |a - b| = a + b - 2 min(a, b), this screens Manhattan distances."""
+
+    def step(builder: ir.IRBuilder, sums: ir.Value, points: ir.Value, query: ir.Value) -> ir.Value:
+        smaller = apply(builder, "umin", as_bytes(builder, points), as_bytes(builder, query))
+        return processor.step(builder, sums, builder.bitcast(smaller, sums.type), filled(sums.type, 0x01010101))
+
+    return step
+
+
+def shared_bits(_: Processor) -> Step:
+    return lambda builder, sums, points, query: builder.add(sums, apply(builder, "ctpop", builder.and_(points, query)))
+
+
+def emit_screen(builder: ir.IRBuilder, processor: Processor, step: Step, rows: int, arguments: Any) -> ir.Value:
+    """Store sum x scale x gain + slack x margin + norm for each pair, which is a lower bound on its score.
+
+    Returns a bit for each query that has a bound within its limit.
+    """
     tile, terms, queries, query_terms, steps, bounds = arguments
     floats = Vector(F32, processor.lanes)
     hits = cgutils.alloca_once_value(builder, I64(0))
     starts = [load(builder, query_terms, I32, 16 * row + 4 * OFFSET) for row in range(rows)]
-    for row, columns in _accumulate(builder, processor, processor.step, starts, tile, queries, steps):
+    for row, columns in _accumulate(builder, processor, step, starts, tile, queries, steps):
         gain, margin, limit = (
             splat(builder, load(builder, query_terms, F32, 16 * row + 4 * term), processor.lanes)
             for term in (GAIN, MARGIN, LIMIT)
@@ -84,19 +105,17 @@ def emit_screen(builder: ir.IRBuilder, processor: Processor, rows: int, argument
     return builder.load(hits)
 
 
-def _screen(rows: int) -> Any:
+def screening(step: Callable[[Processor], Step], rows: int) -> Any:
+    """Make the intrinsic that screens a tile for `rows` queries."""
+
     @intrinsic
     def screen(_: Any, tile: Any, terms: Any, queries: Any, query_terms: Any, steps: Any, bounds: Any) -> Any:
         def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-            return emit_screen(builder, PROCESSOR, rows, arguments)
+            return emit_screen(builder, PROCESSOR, step(PROCESSOR), rows, arguments)
 
         return types.int64(*[types.int64] * 6), emit
 
     return screen
-
-
-screen_rows = _screen(ROWS)
-screen_one = _screen(1)
 
 
 @intrinsic
