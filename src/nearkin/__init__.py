@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from nearkin.search.exclusion import Exclude as Exclude
     from nearkin.search.index import Index as Index
     from nearkin.search.threads import set_threads as set_threads
+    from nearkin.spam.filter import SpamFilter as SpamFilter
 
 __version__ = "0.1.0"
 
@@ -25,6 +26,7 @@ __all__, __getattr__, __dir__ = exports(
     NearkinError="errors",
     Recommender="recommend.recommender",
     Regressor="estimators.nearest",
+    SpamFilter="spam.filter",
     load="loading",
     read_text="ocr",
     set_threads="search.threads",

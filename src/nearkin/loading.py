@@ -1,5 +1,6 @@
 """Opens a model file of any kind."""
 
+from pathlib import Path
 from typing import Any
 
 from nearkin.errors import NearkinError
@@ -19,12 +20,23 @@ _KINDS = {
 
 def open_model(path: PathLike) -> Any:
     """The saved object itself. Unlike `load`, this never imports scikit-learn."""
+    if _is_database(path):
+        spam_filter = resolve("nearkin.spam.filter:SpamFilter")(path)
+        spam_filter.totals  # noqa: B018 (refuses any other database now)
+        return spam_filter
     kind, state = read_model(path)
     if kind not in _KINDS:
         raise NearkinError(f"{path} holds a model of kind {kind!r}, which this release does not know; upgrade nearkin")
     restore = resolve(_KINDS[kind]).from_state
     with understanding(path):
         return restore(state)
+
+
+def _is_database(path: PathLike) -> bool:
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
 
 
 def load(path: PathLike) -> Any:

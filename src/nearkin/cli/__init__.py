@@ -20,6 +20,7 @@ COMMANDS = {
     "recommend": ("recommend:recommend", "Predict ratings and list what each user would like."),
     "search": ("search:search", "Find each query's nearest points."),
     "ocr": ("ocr:ocr", "Read the text in a picture or a PDF."),
+    "spam": ("spam:spam", "Filter mail and text messages."),
 }
 
 
@@ -51,29 +52,39 @@ def command(threads: int | None) -> None:
 
 def run(arguments: list[str] | None = None) -> int:
     """Run the command and return its exit status. A user's mistake is one line on standard error."""
+    words = sys.argv[1:] if arguments is None else arguments
+    if next((word for word in words if word in COMMANDS), None) == "spam":  # there, 1 and 2 are verdicts
+        from nearkin.cli.delivery import run_as_mail_filter
+
+        return run_as_mail_filter(lambda failure: _run(arguments, failure), words)
+    return _run(arguments)
+
+
+def _run(arguments: list[str] | None, failure: int | None = None) -> int:
+    """`failure` is the status for every error, in place of each one's own."""
     logger = logging.getLogger("nearkin")
     logger.handlers, logger.level, logger.propagate = [_Notes()], logging.INFO, False
     try:
         return command.main(arguments, "nearkin", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
-        return error.exit_code
+        return failure or error.exit_code
     except click.ClickException as error:
-        return _fail(error.format_message(), error.exit_code)
+        return _fail(failure, error.format_message(), error.exit_code)
     except click.Abort:
-        return _fail("stopped", 130)
+        return _fail(failure, "stopped", 130)
     except (NearkinError, ModuleNotFoundError) as error:
-        return _fail(error)
+        return _fail(failure, error)
     except MemoryError as error:
-        return _fail(f"there is not enough memory. {error}")
+        return _fail(failure, f"there is not enough memory. {error}")
     except OSError as error:
-        return _fail(f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else error)
+        return _fail(failure, f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else error)
 
 
 def main() -> None:
     sys.exit(run())
 
 
-def _fail(message: Any, status: int = 1) -> int:
+def _fail(failure: int | None, message: Any, status: int = 1) -> int:
     click.echo("nearkin: " + " ".join(str(message).splitlines()), err=True)
-    return status
+    return failure or status

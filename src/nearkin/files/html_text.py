@@ -1,0 +1,62 @@
+"""The text that a page of HTML shows."""
+
+import re
+
+from lxml import etree
+
+MOST_TAGS = 20_000  # closing a tag searches all the open ones
+
+_BLOCKS = frozenset(
+    "address article aside blockquote br button caption center dd div dl dt figcaption footer form h1 h2 h3 h4 h5 h6 "  # noqa: SIM905
+    "header hr li main nav ol option p pre section select table td textarea th title tr ul".split()
+)
+_UNSHOWN = frozenset(("script", "style", "template"))
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|(?<![\w-])opacity\s*:\s*0(?![\d.])", re.I)
+_FONT_SIZE = re.compile(r"font-size\s*:\s*(0*\.?0+(?![\d.]))?", re.I)
+_SHOWN, _SIZELESS, _HIDDEN = range(3)
+
+
+class _Reader:
+    """Takes the parser's events. With no tree built, there is no limit on depth."""
+
+    def __init__(self) -> None:
+        self.pieces: list[str] = []
+        self.links: list[str] = []
+        self.states = [_SHOWN]
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        state = _HIDDEN if tag in _UNSHOWN else self.states[-1]
+        if attributes and state != _HIDDEN:
+            if link := attributes.get("href") or attributes.get("src"):
+                self.links.append(link)
+            style = attributes.get("style")
+            if "hidden" in attributes or (style and _HIDING_STYLE.search(style)):
+                state = _HIDDEN
+            elif style and (size := _FONT_SIZE.search(style)):
+                state = _SIZELESS if size[1] else _SHOWN  # layouts set size 0 outside and a real size inside
+        self.states.append(state)
+        if tag in _BLOCKS and state != _HIDDEN:
+            self.pieces.append("\0")
+
+    def end(self, tag: str) -> None:
+        if self.states.pop() != _HIDDEN and tag in _BLOCKS:
+            self.pieces.append("\0")
+
+    def data(self, text: str) -> None:
+        if self.states[-1] == _SHOWN:
+            self.pieces.append(text)
+
+    def close(self) -> None:
+        pass
+
+
+def visible_text(markup: str) -> tuple[str, list[str]]:
+    """Return the text, a line for each block, and the addresses of the links and pictures."""
+    if markup.count("<") > MOST_TAGS:
+        markup = "<".join(markup.split("<", MOST_TAGS)[:-1])
+    reader = _Reader()
+    parser = etree.HTMLParser(target=reader, encoding="utf-8", huge_tree=True)
+    parser.feed(markup.encode(errors="replace") or b" ")
+    parser.close()
+    lines = " ".join("".join(reader.pieces).split()).split("\0")
+    return "\n".join(filter(None, map(str.strip, lines))), reader.links

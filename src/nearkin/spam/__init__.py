@@ -1,0 +1,1 @@
+"""A naive Bayes filter for mail and text messages."""

@@ -1,0 +1,113 @@
+"""What the filter notices in a message, and the 64-bit keys under which it counts each thing.
+
+A store holds only keys, so a change to what is noticed, or to how it is keyed, needs a new store format.
+"""
+
+import math
+from array import array
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from xxhash import xxh3_64_intdigest as hashed
+
+from nearkin.features.words import outline, plain, shapes, words
+from nearkin.files.mime import Mail, essence, read_mail
+
+Message = bytes | str
+
+# A key's lowest three bits give its kind.
+KINDS = ("word", "pair", "shape", "length", "link", "header", "header shape")
+WORD, PAIR, SHAPE, LENGTH, LINK, HEADER, HEADER_SHAPE = range(len(KINDS))
+KIND_BITS = 7
+
+_HASH_BITS = (1 << 64) - 1 - KIND_BITS
+_MIXER = 0x9E3779B97F4A7C15
+_SHORT_TEXT = 48  # texts shorter than this are all alike in length
+_MOST_LINK_TEXT = 20_000
+_ADDRESSING = ("from", "reply-to", "to", "cc")
+
+
+class Hashes(NamedTuple):
+    """A message on its way to keys. The costly step, from words to distinct keys, is left for NumPy to do in bulk."""
+
+    words: "array[int]"  # a hash for each word, in order
+    traits: "array[int]"  # the keys of everything else
+
+
+def shown_text(mail: Mail) -> str:
+    """The subject and the body, which are read as one text."""
+    return "\n\n".join(filter(None, (mail.headers.get("subject"), mail.body)))
+
+
+def hashes_of(message: Message) -> Hashes:
+    mail = read_mail(message)
+    text = plain(shown_text(mail))
+    found = words(text)
+    keys = [trait_key(kind, name) for kind, names in traits(mail, text, found) for name in names]
+    return Hashes(array("Q", list(map(hashed, found))), array("Q", keys))
+
+
+def distinct_keys(hashes: Hashes) -> list[int]:
+    pairs = (pair_key(*pair) for pair in pairwise(hashes.words))
+    return sorted({*map(word_key, hashes.words), *pairs, *hashes.traits})
+
+
+def word_key(word_hash: Any) -> Any:
+    """Like `pair_key`, this takes integers, or arrays of unsigned 64-bit ones."""
+    return word_hash & _HASH_BITS | WORD
+
+
+def pair_key(first_hash: Any, second_hash: Any) -> Any:
+    return (first_hash * _MIXER + second_hash) & _HASH_BITS | PAIR
+
+
+def trait_key(kind: int, name: bytes) -> int:
+    return hashed(name) & _HASH_BITS | kind
+
+
+def traits(mail: Mail, text: bytes, found: list[bytes]) -> Iterator[tuple[int, Any]]:
+    """Each kind of token other than words and pairs, with the names of those that the mail has."""
+    yield SHAPE, shapes(text)
+    if found and not mail.formats:  # length tells much of a text message, and little of a mail
+        yield LENGTH, _length_ranges(len(b" ".join(found)))
+    if mail.links:
+        yield LINK, set(words(plain(" ".join(dict.fromkeys(mail.links))[:_MOST_LINK_TEXT])))
+    if mail.formats:
+        yield HEADER, {b"format: " + plain(name).lower() for name in set(mail.formats)}
+        for header in (*_ADDRESSING, "subject"):
+            yield from _header_traits(header, mail.headers.get(header))
+        mailer = " ".join(mail.headers.get(header, "") for header in ("x-mailer", "user-agent"))
+        yield HEADER, [b"mailer: " + word for word in words(plain(mailer))]
+
+
+def _length_ranges(length: int) -> list[bytes]:
+    """Two overlapping ranges, so that one more word changes at most one of them."""
+    step = 1 + int(2 * math.log2(length / _SHORT_TEXT)) if length >= _SHORT_TEXT else 0
+    edges = [0 if edge < 1 else round(_SHORT_TEXT * 2 ** ((edge - 1) / 2)) for edge in range(step - 1, step + 3)]
+    return [b"%d to %d" % (edges[0], edges[2]), b"%d to %d" % (edges[1], edges[3])]
+
+
+@lru_cache(4096)
+def _header_traits(header: str, value: str | None) -> list[tuple[int, list[bytes]]]:
+    label = header.encode() + b": "
+    if value is None:
+        return [(HEADER_SHAPE, [b"no " + header.encode()])]
+    text = plain(value)
+    return [
+        (HEADER, [label + word for word in words(text)] if header in _ADDRESSING else []),
+        (HEADER_SHAPE, [b"subject starts: " + word for word in words(text)[:1] if header == "subject"]),
+        (HEADER_SHAPE, [label + shape for shape in shapes(text)] + [b"whole " + label + outline(text)]),
+    ]
+
+
+def digest_of(message: Message) -> bytes:
+    """What tells one message from another, and is the same for every copy."""
+    from hashlib import sha256
+
+    return sha256(essence(message)).digest()[:16]
+
+
+def digest_and_hashes(message: Message) -> tuple[bytes, Hashes]:
+    return digest_of(message), hashes_of(message)
