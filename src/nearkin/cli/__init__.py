@@ -16,6 +16,7 @@ COMMANDS = {
     "demo": ("demo:demo", "Try nearkin on real data and on the textbook's examples."),
     "fit": ("fit:fit", "Learn from labelled examples and save a model."),
     "predict": ("predict:predict", "Add a model's prediction to each row."),
+    "explain": ("explain:explain", "Show the examples behind each prediction."),
     "evaluate": ("evaluate:evaluate", "Measure a model's error on labelled data."),
     "recommend": ("recommend:recommend", "Predict ratings and list what each user would like."),
     "search": ("search:search", "Find each query's nearest points."),

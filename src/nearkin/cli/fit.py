@@ -8,6 +8,8 @@ from nearkin.features.media import are_media
 from nearkin.files.datasets import read_labelled
 from nearkin.learn.fitting import fit_model
 from nearkin.learn.model import FEATURES, Settings
+from nearkin.learn.remarks import remarks
+from nearkin.learn.table_model import TableModel
 from nearkin.learn.targets import CLASSIFICATION, REGRESSION, guess_task
 
 
@@ -35,7 +37,18 @@ def fit(
     """Learn from the labelled examples in DATA and save a model. A table's target is its last column by default."""
     with about(data), working("Fitting"):
         _, rows, targets = read_labelled(data, target, labels, "train")
-        task = task or (CLASSIFICATION if are_media(rows) else guess_task(targets))
-        model = fit_model(rows, targets, task, Settings(k=k, plain=plain, metric=metric, features=features))
+        known = targets.is_not_null().to_numpy()
+        if known.any() and not known.all():
+            note(f"Left out {len(known) - known.sum():,} of {len(known):,} rows, which have no target")
+        guessed = not task and not are_media(rows)
+        task = task or (guess_task(targets.drop_nulls()) if guessed else CLASSIFICATION)
+        if guessed and targets.dtype.is_integer():
+            other = CLASSIFICATION if task == REGRESSION else REGRESSION
+            note(f"Took the target's whole numbers for a {task}; --task {other} overrules that")
+        # Rows with no target stay, with no weight, so that the model's row numbers are the file's.
+        targets = targets.fill_null(strategy="forward").fill_null(strategy="backward")
+        model = fit_model(rows, targets, task, Settings(k=k, plain=plain, metric=metric, features=features), known)
     model.save(output)
     note(f"Saved {output}: {model.describe()}" + (f", predicting {model.target!r}" if model.target else ""))
+    for remark in remarks(model) if isinstance(model, TableModel) else []:
+        note(remark)

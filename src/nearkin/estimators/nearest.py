@@ -1,21 +1,16 @@
 """`Classifier` and `Regressor`."""
 
-from dataclasses import asdict
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import ClassifierMixin, RegressorMixin
 
-from nearkin.files.atomic import PathLike
-from nearkin.learn.fitting import fit_model
-from nearkin.learn.model import Model, Settings
+from nearkin.estimators.base import Estimator
+from nearkin.learn.model import Model
 from nearkin.learn.targets import CLASSIFICATION, REGRESSION
 
 
-class _Estimator(BaseEstimator):
-    _task: ClassVar[str]
-
+class _Nearest(Estimator):
     def __init__(
         self,
         k: int | None = None,
@@ -31,48 +26,63 @@ class _Estimator(BaseEstimator):
         self.metric = metric
         self.features = features
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from rows and their targets. A sample weight of 2 counts as two copies of the row."""
-        self.model_ = fit_model(X, y, self._task, Settings(**self.get_params()), sample_weight)
-        return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        return self._fitted().predict(X)
-
-    def save(self, path: PathLike) -> None:
-        """Write the fitted model to a file, which `nearkin.load` and the commands open."""
-        self._fitted().save(path)
-
-    def _fitted(self) -> Model:
-        check_is_fitted(self)
-        return self.model_
+    @property
+    def k_(self) -> int:
+        """The k in use: the one given, or the one that tuning chose."""
+        return self._fitted().k  # type: ignore[attr-defined]
 
 
-class Classifier(ClassifierMixin, _Estimator):
-    """Predicts a label from the labels of the k nearest examples.
+class Classifier(ClassifierMixin, _Nearest):
+    """Predicts a label from the labels of the nearest examples. Whatever is left as None is tuned.
 
-    `plain=True` is the textbook's method: raw features and equal votes. `weights` is "uniform" or "distance", and
-    `metric` is any that `Index` takes.
+    `plain=True` is the textbook's method: raw features and equal votes. `weights` is "uniform" or "distance",
+    `metric` is any that `Index` takes, and `class_weight` is "balanced" or a dict from labels to weights.
     """
 
     _task = CLASSIFICATION
+
+    def __init__(
+        self,
+        k: int | None = None,
+        *,
+        plain: bool = False,
+        weights: str | None = None,
+        metric: str | None = None,
+        features: str = "auto",
+        class_weight: dict[Any, float] | str | None = None,
+    ) -> None:
+        super().__init__(k, plain=plain, weights=weights, metric=metric, features=features)
+        self.class_weight = class_weight
 
     @property
     def classes_(self) -> Any:
         return self.model_.classes
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Each class's share of the vote, in the order of `classes_`."""
-        return self._fitted().outcome(X)
+        """Each class's probability, in the order of `classes_`."""
+        return self._fitted().outcome(self._rows(X))
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Add examples, of new classes too, without tuning again. On a model not yet fitted, this is `fit`."""
+        return self._add(X, y, sample_weight, classes)
 
 
-class Regressor(RegressorMixin, _Estimator):
-    """Predicts a number from the targets of the k nearest examples. Its arguments are those of `Classifier`."""
+class Regressor(RegressorMixin, _Nearest):
+    """Predicts a number from the targets of the nearest examples. Its arguments are those of `Classifier`."""
 
     _task = REGRESSION
 
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+        """The lower and upper ends of intervals that hold this share of true values."""
+        return self._fitted().predict_interval(self._rows(X), coverage)
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Add examples without tuning again. On a model not yet fitted, this is `fit`."""
+        return self._add(X, y, sample_weight)
+
 
 def estimator_for(model: Model) -> Classifier | Regressor:
-    estimator = (Regressor if model.classes is None else Classifier)(**asdict(model.settings))
+    estimator = Regressor() if model.classes is None else Classifier()
+    estimator.set_params(**{name: getattr(model.settings, name) for name in estimator.get_params()})
     estimator.model_ = model
     return estimator

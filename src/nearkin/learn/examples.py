@@ -10,6 +10,7 @@ from nearkin.errors import NearkinError
 from nearkin.files.model_file import State
 from nearkin.learn import votes
 from nearkin.learn.votes import Ballots
+from nearkin.search.exclusion import Exclude
 from nearkin.search.index import WEIGHT_TOLERANCE, Index
 from nearkin.search.ragged import spans
 
@@ -44,10 +45,46 @@ class Examples:
         if k * (1 - WEIGHT_TOLERANCE) > total:
             raise NearkinError(f"k is {k}, but the number of examples is only {total:.12g}; choose a smaller k")
 
-    def ballots(self, queries: np.ndarray, k: float, kernel: str) -> Ballots:
+    def extended(self, matrix: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Self:
+        """These examples and some more. The index is shared with the result, and grows."""
+        points, counted = np.full(len(matrix), -1), np.flatnonzero(weights > 0)
+        if len(counted):
+            distinct, places = np.unique(matrix[counted], axis=0, return_inverse=True)
+            ids = self.index.search(distinct, 1)[1][:, 0]
+            fresh = (self.index.points(ids) != distinct).any(axis=1)
+            ids[fresh] = self.index.add(distinct[fresh])
+            points[counted] = ids[places.ravel()]
+        pairs = (self.points, points), (self.targets, targets), (self.weights, weights)
+        points, targets, weights = map(np.concatenate, pairs)
+        return type(self)(self.index, points, targets, weights, self.class_count)
+
+    @cached_property
+    def masses(self) -> np.ndarray:
+        """The weight of the rows at each point."""
+        return self._by_point.weights
+
+    @cached_property
+    def variances(self) -> np.ndarray:
+        """The mean squared distance of the targets at each point from their mean, with classes as one-hot rows."""
+        if self.class_count:
+            groups = self._by_class
+            return 1 - np.add.reduceat(groups.fractions**2, groups.offsets[:-1])
+        rows = self._order
+        points, targets = self.points[rows], self.targets[rows]
+        alike = np.diff(self._by_class.offsets) == 1
+        return np.bincount(points, self.weights[rows] * (targets - self._means[points]) ** 2) / self.masses * ~alike
+
+    def own_outcome(self, points: np.ndarray) -> np.ndarray:
+        """As `outcome`, if each of these points voted alone."""
+        if not self.class_count:
+            return self._means[points]
+        count = len(points)
+        return self.outcome(Ballots(np.arange(count), points, np.zeros(count), np.ones(count), count))
+
+    def ballots(self, queries: np.ndarray, k: float, kernel: str, exclude: Exclude | None = None) -> Ballots:
         """Each query's vote, shared among the index's points."""
-        weights = self._by_point.weights
-        return votes.cast(self.index.neighbours_with_ties(queries, k, weights=weights), weights, k, kernel)
+        found = self.index.neighbours_with_ties(queries, k, weights=self.masses, exclude=exclude)
+        return votes.cast(found, self.masses, k, kernel)
 
     def outcome(self, ballots: Ballots) -> np.ndarray:
         """The classes' shares as (queries, classes), or the predicted values."""

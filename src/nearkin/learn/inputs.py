@@ -1,9 +1,11 @@
 """What a fitted model expects of a file."""
 
+from nearkin.features import column
 from nearkin.files.cells import NUMBER, TEXT
 from nearkin.files.matching import Inputs
-from nearkin.files.names import numbered_names
 from nearkin.learn.model import Model
+
+_KINDS = {column.NUMBER: NUMBER, column.CATEGORY: TEXT, column.TEXT: TEXT}
 
 
 def inputs_of(model: Model) -> Inputs | None:
@@ -11,6 +13,9 @@ def inputs_of(model: Model) -> Inputs | None:
     columns = getattr(model, "columns", None)
     if columns is None:
         return None
-    names = columns if isinstance(columns, list) else columns.names or numbered_names(columns.width)
     target_kind = NUMBER if model.classes is None else TEXT if model.classes.dtype.kind in "OUT" else None
-    return Inputs(names, dict.fromkeys(names, NUMBER), model.target, target_kind)
+    if isinstance(columns, list):
+        return Inputs(columns, dict.fromkeys(columns, NUMBER), model.target, target_kind)
+    # A column of numbers that held stray words in training may hold them again.
+    kinds = {one.name: None if one.kind == NUMBER and one.levels else _KINDS.get(one.kind) for one in columns.used}
+    return Inputs(columns.names, kinds, model.target, target_kind)

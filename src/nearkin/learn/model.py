@@ -25,6 +25,7 @@ class Settings:
     weights: str | None = None
     metric: str | None = None
     features: str = "auto"
+    class_weight: dict[Any, float] | str | None = None
 
     def __post_init__(self) -> None:
         if self.k is not None and (not isinstance(self.k, Integral) or isinstance(self.k, bool) or self.k < 1):
@@ -56,6 +57,27 @@ class Model(ABC):
     def predict(self, rows: Any) -> np.ndarray:
         outcome = self.outcome(rows)
         return outcome if self.classes is None else self.classes[outcome.argmax(axis=1)]
+
+    @property
+    def importances(self) -> np.ndarray:
+        """How much each column of the rows matters; they add up to 1."""
+        raise AttributeError(f"a model of kind {self.kind!r} has no feature importances")
+
+    def explain(self, rows: Any) -> Any:
+        """What led to each prediction: an object whose `frame()` is a Polars frame."""
+        raise NearkinError(f"a model of kind {self.kind!r} cannot explain its predictions")
+
+    def predict_interval(self, rows: Any, coverage: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+        """Lower and upper ends that hold this share of true values."""
+        raise NearkinError(f"a model of kind {self.kind!r} gives no intervals")
+
+    def extended(self, rows: Any, targets: np.ndarray, weights: np.ndarray) -> Self:
+        """The model with more examples. `targets` are class numbers or values."""
+        raise NearkinError(f"a model of kind {self.kind!r} cannot take more examples; fit it again on all of them")
+
+    def with_classes(self, classes: np.ndarray) -> Self:
+        """The same model, knowing these sorted classes, which include its own."""
+        raise NearkinError(f"a model of kind {self.kind!r} cannot take new classes; fit it again")
 
     def save(self, path: PathLike) -> None:
         common = {"settings": asdict(self.settings), "classes": self.classes, "target": self.target}

@@ -11,13 +11,21 @@ _MOST_NUMBERED_CLASSES = 20
 
 
 def guess_task(targets: Any) -> str:
-    """Text, booleans and a few whole numbers that repeat are classes; other numbers are quantities."""
+    """Text, booleans and a few whole numbers that repeat are classes; other numbers, and scores, are quantities."""
     targets = np.asarray(targets)
     if targets.dtype.kind not in "iuf":
         return CLASSIFICATION
-    values = np.unique(targets)
+    values, counts = np.unique(targets[~np.isnan(targets)], return_counts=True)
     few = len(values) <= max(2, min(_MOST_NUMBERED_CLASSES, len(targets) // 2))
-    return CLASSIFICATION if few and (values == np.round(values)).all() else REGRESSION
+    return CLASSIFICATION if few and (values == np.round(values)).all() and not _is_bell(counts) else REGRESSION
+
+
+def _is_bell(counts: np.ndarray) -> bool:
+    """Whether five or more counts rise to one peak and fall, from and to nearly nothing, as those of a score do."""
+    if len(counts) < 5 or max(counts[0], counts[-1]) > counts.max() / 5:
+        return False
+    steps, peak = np.diff(counts), counts.argmax()
+    return bool((steps[:peak] >= 0).all() and (steps[peak:] <= 0).all())
 
 
 def encode_targets(targets: Any, count: int, task: str) -> tuple[np.ndarray, np.ndarray | None]:
@@ -39,8 +47,11 @@ def encode_targets(targets: Any, count: int, task: str) -> tuple[np.ndarray, np.
         )
     if task == REGRESSION:
         return targets, None
-    classes, numbers = np.unique(targets, return_inverse=True)
-    return numbers, classes
+    try:
+        classes = np.array(sorted(set(targets.tolist())), object) if targets.dtype == object else np.unique(targets)
+    except TypeError:
+        raise NearkinError("the labels mix text and numbers; make them all one or the other") from None
+    return np.searchsorted(classes, targets), classes
 
 
 def checked_weights(weights: Any, count: int) -> np.ndarray:
@@ -54,3 +65,19 @@ def checked_weights(weights: Any, count: int) -> np.ndarray:
     if not weights.any():
         raise NearkinError("every sample weight is zero; at least one row must count")
     return weights
+
+
+def class_weighted(weights: np.ndarray, numbers: np.ndarray, classes: np.ndarray | None, rule: Any) -> np.ndarray:
+    """Multiply in each class's weight. `rule` is None, "balanced", or a dict from labels to weights."""
+    if rule is None or classes is None:
+        return weights
+    if isinstance(rule, dict):
+        labels = classes.tolist()
+        if (unknown := [label for label in rule if label not in labels]) and not rule.keys() >= set(labels):
+            raise NearkinError(f"class_weight names {unknown[0]!r}, which is no label; one of them is {labels[0]!r}")
+        return checked_weights(weights * np.array([rule.get(label, 1) for label in labels])[numbers], len(weights))
+    if rule != "balanced":
+        raise NearkinError(f'class_weight must be "balanced" or a dict from labels to weights, not {rule!r}')
+    order = np.argsort(weights)
+    totals = np.bincount(numbers[order], weights[order])
+    return weights * (weights[order].sum() / np.count_nonzero(totals) / np.where(totals, totals, 1))[numbers]

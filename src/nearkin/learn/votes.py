@@ -37,10 +37,14 @@ def _inverse_distance(distances: np.ndarray, nearest: np.ndarray) -> np.ndarray:
 KERNELS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {"uniform": _equal, "distance": _inverse_distance}
 
 
+def check_kernel(kernel: str) -> None:
+    if not isinstance(kernel, str) or kernel not in KERNELS:
+        raise NearkinError(f"weights must be one of {', '.join(KERNELS)}, not {kernel!r}")
+
+
 def cast(neighbours: Neighbours, weights: np.ndarray, k: float, kernel: str) -> Ballots:
     """Share each query's vote among the result of `Index.neighbours_with_ties`."""
-    if kernel not in KERNELS:
-        raise NearkinError(f"weights must be one of {', '.join(KERNELS)}, not {kernel!r}")
+    check_kernel(kernel)
     distances, ids, offsets = neighbours
     queries, count = neighbours.queries, len(offsets) - 1
     votes = weights[ids].astype(np.float64)

@@ -1,0 +1,96 @@
+"""The fitted vote: the shares that would be best if the target were a plane, plus a smooth surface, plus noise.
+
+This is ordinary kriging on each query's neighbours. Neighbours that crowd together share one voice, the plane makes
+up for neighbours that lie to one side, and far neighbours count as noisier. The shares add up to 1, and some may be
+negative. Its settings are smooth, so `gradients` can tune them together with the distance.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+_TINY = 1e-12
+# Keeps the equations solvable in float32.
+_JITTER = 1e-5
+
+
+class Surface(NamedTuple):
+    noise: float  # of a row of weight 1, where the smooth surface has variance 1
+    taper: float  # how fast noise grows with distance
+    smoothness: float  # 0.5 is rough, 1 is Gaussian
+    slopes: np.ndarray  # for each coordinate, how steep the plane may be
+
+
+class _System(NamedTuple):
+    """Place 0 is the query's among points, and the multiplier's in the equations."""
+
+    squares: np.ndarray  # distances between all the points
+    powers: np.ndarray
+    likeness: np.ndarray
+    reach: np.ndarray  # each neighbour's squared distance over their mean
+    noises: np.ndarray
+    matrix: np.ndarray
+    shares: np.ndarray
+
+
+def shares(gaps: np.ndarray, masses: np.ndarray, surface: Surface) -> np.ndarray:
+    """`gaps` is neighbour minus query, as (queries, neighbours, coordinates), and `masses` their sample weights."""
+    found = _solved(_with_query(gaps), masses, surface).shares[:, 1:].astype(np.float64)
+    return found / found.sum(axis=1, keepdims=True)
+
+
+def gradients(
+    gaps: np.ndarray, masses: np.ndarray, surface: Surface, values: np.ndarray, truths: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, Surface]:
+    """How half the weighted squared error changes with the logarithms of the coordinates' scales and the settings.
+
+    `values` is (queries, neighbours, outputs), and `truths` (queries, outputs). Scaling leaves the plane as it is.
+    """
+    gaps = _with_query(gaps)
+    squares, powers, likeness, reach, noises, matrix, found = _solved(gaps, masses, surface)
+    misses = (found[:, None, 1:] @ values)[:, 0] - truths
+    pulls = np.zeros_like(found)
+    pulls[:, 1:] = (values @ (misses * weights[:, None])[:, :, None])[:, :, 0]
+    blame = np.linalg.solve(matrix, pulls[:, :, None])[:, :, 0]
+    # With these, a change dC in the covariance of all the points changes the loss by -blame' dC found.
+    blame[:, 0], found[:, 0] = 0, -1
+    by_power = blame[:, :, None] * found[:, None, :] * likeness * powers
+    by_square = by_power * surface.smoothness / squares
+    by_square += by_square.mT.copy()
+    by_square *= squares > 1e-6 * squares[:, 0].max(axis=1)[:, None, None]
+    by_noise = -(blame * found)[:, 1:] * noises
+    by_reach = surface.taper * (by_noise - (by_noise * reach).mean(axis=1, keepdims=True))
+    own = by_square.sum(axis=2)
+    own[:, 1:] += by_reach / squares[:, 0, 1:].mean(axis=1, keepdims=True)
+    by_scale = 2 * np.einsum("qkd,qkd->d", gaps, own[:, :, None] * gaps - by_square @ gaps)
+    by_slope = -2 * surface.slopes**2 * ((blame[:, None] @ gaps) * (found[:, None] @ gaps)).sum(axis=(0, 1))
+    by_smoothness = surface.smoothness * np.vdot(by_power, np.log(squares))
+    return by_scale, Surface(by_noise.sum(), surface.taper * np.vdot(by_noise, reach - 1), by_smoothness, by_slope)
+
+
+def _with_query(gaps: np.ndarray) -> np.ndarray:
+    return np.concatenate([np.zeros_like(gaps[:, :1]), gaps], axis=1)
+
+
+def _solved(gaps: np.ndarray, masses: np.ndarray, surface: Surface) -> _System:
+    count, size, _ = gaps.shape
+    products = gaps @ gaps.mT
+    norms = products.reshape(count, -1)[:, :: size + 1].copy()
+    products *= -2
+    products += norms[:, :, None]
+    products += norms[:, None, :]
+    squares = np.maximum(products, _TINY, out=products)
+    powers = np.exp(surface.smoothness * np.log(squares))
+    likeness = np.exp(-np.minimum(powers, 30))
+    reach = squares[:, 0, 1:] / (squares[:, 0, 1:].sum(axis=1, keepdims=True) / (size - 1))
+    noises = surface.noise * np.exp(surface.taper * (reach - 1)) / masses
+    tilted = gaps * surface.slopes
+    matrix = tilted @ tilted.mT
+    matrix += likeness
+    wanted = matrix[:, 0, :, None].copy()
+    diagonal = matrix.reshape(count, -1)[:, :: size + 1]
+    diagonal *= 1 + _JITTER
+    diagonal[:, 1:] += noises
+    matrix[:, 0] = matrix[:, :, 0] = wanted[:, 0] = 1
+    matrix[:, 0, 0] = 0
+    return _System(squares, powers, likeness, reach, noises, matrix, np.linalg.solve(matrix, wanted)[:, :, 0])
