@@ -15,12 +15,16 @@ class Coder(ABC):
 
     name: ClassVar[str]
 
-    shape: list[int]  # of the first example's picture
+    shape: list[int]  # of the first example, or of the pictures that `drawn` makes
     directions: np.ndarray | None = None
 
     @abstractmethod
     def describe(self, items: Any) -> np.ndarray:
         """A row for each item."""
+
+    def readings(self, items: Any) -> tuple[np.ndarray, np.ndarray]:
+        """One or more rows for each query, and how many. The one that comes nearest to an example will stand for it."""
+        return self.describe(items), np.ones(len(items), np.int64)
 
     def drawn(self, items: Any) -> Any:
         """A picture of each item."""

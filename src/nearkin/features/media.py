@@ -62,6 +62,10 @@ def as_media(rows: Any, sounds: bool, shape: list[int] | None = None) -> Any:
     return flat.reshape(-1, *shape)
 
 
+def taken(rows: Any, numbers: np.ndarray) -> Any:
+    return [rows[number] for number in numbers] if isinstance(rows, list | tuple) else rows[numbers]
+
+
 def in_batches(media: Any, sounds: bool, work: Callable[[Any], Result]) -> list[Result]:
     """`work` on each batch: a list of sounds, or a list or an array of pictures."""
     if isinstance(media, MediaFiles) and media.are_sounds != sounds:

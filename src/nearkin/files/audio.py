@@ -54,7 +54,7 @@ def has_rate(item: Any) -> bool:
 def _checked(samples: np.ndarray, rate: int, name: str) -> Sound:
     if samples.dtype.kind not in "iuf" or samples.ndim not in (1, 2) or not np.isfinite(samples).all():
         raise NearkinError(f"{name} must hold finite numbers, one for each moment and channel")
-    if not samples.size:
+    if not samples.size or samples.min() == samples.max():
         raise NearkinError(f"{name} holds no sound")
     if samples.ndim == 2:
         channels = samples.T if len(samples) > samples.shape[1] else samples

@@ -62,7 +62,18 @@ class MediaModel(NearestModel):
         return cls(settings, classes, target, examples, k, kernel, *fields)
 
     def encode(self, rows: Any) -> np.ndarray:
-        return np.concatenate(self._in_batches(rows, lambda batch: self.coder.project(self.coder.describe(batch))))
+        def project(batch: Any) -> tuple[np.ndarray, np.ndarray]:
+            readings, counts = self.coder.readings(batch)
+            return self.coder.project(readings), counts
+
+        return self.nearest_readings(*map(np.concatenate, zip(*self._in_batches(rows, project), strict=True)))
+
+    def nearest_readings(self, points: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """Of each query's `counts` points, the one that comes nearest to an example."""
+        if len(points) == len(counts):
+            return points
+        distances = self.examples.index.search(points, 1)[0][:, 0]
+        return points[np.lexsort((distances, np.repeat(np.arange(len(counts)), counts)))[np.cumsum(counts) - counts]]
 
     def outcome(self, rows: Any) -> np.ndarray:
         return self.examples.outcome(self.ballots(self.encode(rows)))
@@ -99,7 +110,7 @@ class MediaModel(NearestModel):
         things = "recordings" if self.coder.name == "sounds" else f"pictures as {self.coder.name}"
         return f"{self.task} from {len(self.examples.points):,} {things}, k = {self.k}"
 
-    def _in_batches(self, rows: Any, work: Any) -> list[np.ndarray]:
+    def _in_batches(self, rows: Any, work: Any) -> list[Any]:
         if self.columns and (names := column_names(rows)):
             if missing := [name for name in self.columns if name not in names]:
                 raise NearkinError(f"the rows have no column {missing[0]!r}, which the model needs")

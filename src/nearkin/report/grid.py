@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
+from nearkin.features.media import taken
 from nearkin.files.atomic import PathLike, replacing
 from nearkin.files.fonts import font_for
 from nearkin.files.images import fitted_shape
@@ -29,7 +30,7 @@ def save_grid(path: PathLike, model: MediaModel, rows: Any, truth: Any, predicti
         "Each row: a test example, then the neighbours with most of the vote."
     )
     shown = np.concatenate([shown, right[spread]])
-    tests = [rows[row] for row in shown] if isinstance(rows, list | tuple) else rows[shown]
+    tests = taken(rows, shown)
     columns, ballots = min(model.k, MOST_NEIGHBOURS), model.voters(tests)
     order = np.argsort(-ballots.shares, kind="stable")
     entries = [order[ballots.queries[order] == position][:columns] for position in range(len(shown))]
