@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from nearkin.errors import NearkinError as NearkinError
     from nearkin.estimators.nearest import Classifier as Classifier
     from nearkin.estimators.nearest import Regressor as Regressor
+    from nearkin.learn.people import People as People
     from nearkin.loading import load as load
     from nearkin.ocr import read_text as read_text
     from nearkin.recommend.recommender import Recommender as Recommender
@@ -24,6 +25,7 @@ __all__, __getattr__, __dir__ = exports(
     Exclude="search.exclusion",
     Index="search.index",
     NearkinError="errors",
+    People="learn.people",
     Recommender="recommend.recommender",
     Regressor="estimators.nearest",
     SpamFilter="spam.filter",

@@ -20,6 +20,8 @@ COMMANDS = {
     "evaluate": ("evaluate:evaluate", "Measure a model's error on labelled data."),
     "recommend": ("recommend:recommend", "Predict ratings and list what each user would like."),
     "search": ("search:search", "Find each query's nearest points."),
+    "faces": ("faces:faces", "Name the people in a photo."),
+    "fetch": ("fetch:fetch", "Download MNIST."),
     "ocr": ("ocr:ocr", "Read the text in a picture or a PDF."),
     "spam": ("spam:spam", "Filter mail and text messages."),
 }

@@ -43,7 +43,7 @@ class Axes:
         variances, turned = np.linalg.eigh(differences.T @ differences)
         if not variances.any():
             return self
-        return type(self)(self.directions @ turned / np.sqrt(variances / variances.mean() + shrinkage))
+        return type(self)(self.directions @ turned / np.sqrt(1 + variances / variances.mean() / shrinkage))
 
     def project(self, rows: np.ndarray) -> np.ndarray:
         points = np.empty((len(rows), self.directions.shape[1]), np.float32)

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from nearkin.features.axes import Axes
+from nearkin.search.index import Index
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,17 @@ class Coder(ABC):
     def describe(self, items: Any) -> np.ndarray:
         """A row for each item."""
 
-    def readings(self, items: Any) -> tuple[np.ndarray, np.ndarray]:
-        """One or more rows for each query, and how many. The one that comes nearest to an example will stand for it."""
-        return self.describe(items), np.ones(len(items), np.int64)
+    def encode(self, queries: Any, examples: Index) -> np.ndarray:
+        """A point for each query. A coder that can take a query in several ways keeps the one nearest to an example."""
+        return self.project(self.describe(queries))
+
+    def cropped(self, items: Any) -> Any:
+        """The part of each item that matters, where finding it is too slow to repeat."""
+        return items
 
     def drawn(self, items: Any) -> Any:
         """A picture of each item."""
-        return items
+        return self.cropped(items)
 
     def fitted(self, descriptions: np.ndarray, classes: np.ndarray | None) -> Self:
         """The coder once it has seen the examples, and their class numbers if they have any."""

@@ -23,7 +23,7 @@ def are_media(rows: Any) -> bool:
     """Whether these can only be pictures or sounds. Flat rows of numbers are a table unless the user says otherwise."""
     if isinstance(rows, MediaFiles) or getattr(rows, "ndim", 2) > 2:
         return True
-    if not (isinstance(rows, list | tuple) or getattr(rows, "ndim", 2) == 1) or not len(rows):
+    if not (isinstance(rows, list | tuple) or _is_column(rows)) or not len(rows):
         return False
     first = next(iter(rows))
     if isinstance(first, str | os.PathLike):
@@ -42,7 +42,7 @@ def as_media(rows: Any, sounds: bool, shape: list[int] | None = None) -> Any:
         return rows
     if isinstance(rows, str | os.PathLike):
         return MediaFiles([os.fspath(rows)])
-    if getattr(rows, "ndim", 2) == 1 and np.asarray(rows).dtype.kind in "OU":
+    if _is_column(rows) and np.asarray(rows).dtype.kind in "OU":
         rows = list(rows)
     if isinstance(rows, list | tuple) and all(isinstance(row, str | os.PathLike) for row in rows):
         return MediaFiles([os.fspath(row) for row in rows])
@@ -78,6 +78,10 @@ def in_batches(media: Any, sounds: bool, work: Callable[[Any], Result]) -> list[
 
     size = 1 + _PIXELS_AT_ONCE // max(1, media[0].size) if isinstance(media, np.ndarray) else _FILES_AT_ONCE
     return run_parallel(take, slices(len(media), size, min(size, 64) // 4 or 1))
+
+
+def _is_column(rows: Any) -> bool:
+    return len(getattr(rows, "shape", ())) == 1
 
 
 def _pictures(items: Any) -> Any:

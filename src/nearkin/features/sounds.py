@@ -10,6 +10,7 @@ import numpy as np
 from nearkin.features.axes import Axes
 from nearkin.features.coder import Coder
 from nearkin.files.audio import Sound
+from nearkin.search.index import Index
 
 SHAPE = [48, 64]  # of a recording's picture
 _MOMENTS, _BANDS, _COEFFICIENTS = 10, 24, 14
@@ -28,8 +29,10 @@ class Sounds(Coder):
     def describe(self, items: Any) -> np.ndarray:
         return np.concatenate([_described(sound, _ENDS[:1]) for sound in items])
 
-    def readings(self, items: Any) -> tuple[np.ndarray, np.ndarray]:
-        return np.concatenate([_described(sound, _ENDS) for sound in items]), np.full(len(items), len(_ENDS))
+    def encode(self, queries: Any, examples: Index) -> np.ndarray:
+        points = self.project(np.concatenate([_described(sound, _ENDS) for sound in queries]))
+        distances = examples.search(points, 1)[0].reshape(len(queries), len(_ENDS))
+        return points[np.arange(len(queries)) * len(_ENDS) + distances.argmin(axis=1)]
 
     def drawn(self, items: Any) -> Any:
         """Spectrograms, with low notes at the bottom and loud ones dark."""

@@ -77,10 +77,12 @@ def as_bytes(picture: np.ndarray) -> np.ndarray:
 
 
 def resized(picture: np.ndarray, shape: Sequence[int]) -> np.ndarray:
-    """The picture at another height and width: as bytes if it is bytes or in colour, and otherwise as float32."""
+    """The picture at another height and width: as bytes if it is bytes, and otherwise as float32."""
     if picture.shape[:2] == (shape[0], shape[1]):
         return picture
-    pixels = picture.astype(np.float32) if picture.ndim == 2 and picture.dtype != np.uint8 else as_bytes(picture)
+    if picture.ndim == 3 and picture.dtype != np.uint8:
+        return np.dstack([resized(channel, shape) for channel in np.moveaxis(picture, 2, 0)])
+    pixels = picture if picture.dtype == np.uint8 else picture.astype(np.float32)
     return np.asarray(Image.fromarray(pixels).resize((shape[1], shape[0]), Image.Resampling.BILINEAR, reducing_gap=3))
 
 

@@ -13,7 +13,9 @@ from nearkin.features.pixels import Pixels, RawPixels, small_pictures
 from nearkin.learn.model import Settings
 from nearkin.search.index import Index
 
-CODERS: dict[str, type[Coder]] = {coder.name: coder for coder in (Glyphs, faces.Faces, sounds.Sounds, Pixels, RawPixels)}
+CODERS: dict[str, type[Coder]] = {
+    coder.name: coder for coder in (Glyphs, faces.Faces, sounds.Sounds, Pixels, RawPixels)
+}
 _SAMPLE, _SAMPLE_OF_PHOTOS, _OF_A_CLASS = 1000, 100, 5
 _NEAREST = 3
 

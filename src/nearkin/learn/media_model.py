@@ -47,7 +47,7 @@ class MediaModel(NearestModel):
         sounds = settings.features == "sounds" or (settings.features == "auto" and media.are_sounds(rows))
         items = media.as_media(rows, sounds)
         coder = choose_coder(items, sounds, targets, classes is not None, settings)
-        batches = media.in_batches(items, sounds, lambda batch: (coder.describe(batch), _thumbnails(coder, batch)))
+        batches = media.in_batches(items, sounds, lambda batch: _described_and_drawn(coder, batch))
         descriptions, thumbnails = map(np.concatenate, zip(*batches, strict=True))
         del batches
         counted = slice(None) if weights.all() else weights > 0
@@ -62,18 +62,7 @@ class MediaModel(NearestModel):
         return cls(settings, classes, target, examples, k, kernel, *fields)
 
     def encode(self, rows: Any) -> np.ndarray:
-        def project(batch: Any) -> tuple[np.ndarray, np.ndarray]:
-            readings, counts = self.coder.readings(batch)
-            return self.coder.project(readings), counts
-
-        return self.nearest_readings(*map(np.concatenate, zip(*self._in_batches(rows, project), strict=True)))
-
-    def nearest_readings(self, points: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """Of each query's `counts` points, the one that comes nearest to an example."""
-        if len(points) == len(counts):
-            return points
-        distances = self.examples.index.search(points, 1)[0][:, 0]
-        return points[np.lexsort((distances, np.repeat(np.arange(len(counts)), counts)))[np.cumsum(counts) - counts]]
+        return np.concatenate(self._in_batches(rows, lambda batch: self.coder.encode(batch, self.examples.index)))
 
     def outcome(self, rows: Any) -> np.ndarray:
         return self.examples.outcome(self.ballots(self.encode(rows)))
@@ -129,6 +118,11 @@ class MediaModel(NearestModel):
     @classmethod
     def _restored(cls, state: State) -> dict[str, Any]:
         return super()._restored(state) | {"coder": CODERS[state["coder"]["name"]](**state["coder"]["fields"])}
+
+
+def _described_and_drawn(coder: Coder, batch: Any) -> tuple[np.ndarray, np.ndarray]:
+    batch = coder.cropped(batch)
+    return coder.describe(batch), _thumbnails(coder, batch)
 
 
 def _thumbnails(coder: Coder, batch: Any) -> np.ndarray:

@@ -15,6 +15,7 @@ from nearkin.search.threads import run_parallel, slices
 
 K, MOST_OF_A_CLASS = 100, 20
 _SHARPNESS = 16  # a class's share falls as this power of its gap
+_NEGLIGIBLE = 1e-4  # of the winning class's share
 
 
 @dataclass
@@ -26,18 +27,23 @@ class Planes:
         """Share out anew the vote in `examples.ballots(queries, k, "uniform")`."""
         pulls, gaps = self._fit(queries, equal)
         pulls = np.maximum(pulls, 0)
-        least = np.minimum.reduceat(gaps, _offsets(equal)[:-1])
+        starts = _offsets(equal)[:-1]
+        least = np.minimum.reduceat(gaps, starts)
         _, planes = np.unique(
-            equal.queries * self.examples.class_count + self._classes[equal.voters], return_inverse=True
+            equal.queries * self.examples.class_count + self.classes[equal.voters], return_inverse=True
         )
         votes = (least[equal.queries] / gaps) ** _SHARPNESS * pulls / np.bincount(planes, pulls)[planes]
-        return equal._replace(shares=votes / np.bincount(equal.queries, votes)[equal.queries])
+        kept = votes > _NEGLIGIBLE
+        kept[starts] = True  # the nearest always shows
+        asked, votes = equal.queries[kept], votes[kept]
+        shares = votes / np.bincount(asked, votes)[asked]
+        return Ballots(asked, equal.voters[kept], equal.distances[kept], shares, equal.query_count)
 
     def ranked(self, queries: np.ndarray, count: int, k: int = K) -> tuple[np.ndarray, np.ndarray]:
         """Each query's `count` best class numbers and their gaps, best first. Places left over hold -1 at infinity."""
         equal = self.examples.ballots(queries, k, "uniform")
         gaps = self._fit(queries, equal)[1]
-        starts, classes = _offsets(equal)[:-1], self._classes[equal.voters]
+        starts, classes = _offsets(equal)[:-1], self.classes[equal.voters]
         best, least = np.empty((len(queries), count), np.int64), np.empty((len(queries), count))
         for place in range(count):
             least[:, place] = np.minimum.reduceat(gaps, starts)
@@ -49,7 +55,7 @@ class Planes:
     def _fit(self, queries: np.ndarray, equal: Ballots) -> tuple[np.ndarray, np.ndarray]:
         from nearkin.learn.kernels.planes import fit_planes
 
-        offsets, points, classes = _offsets(equal), self._points, self._classes
+        offsets, points, classes = _offsets(equal), self._points, self.classes
         queries = np.ascontiguousarray(queries, np.float32)
         scales = np.maximum(equal.distances[offsets[:-1]] ** 2, 1e-12) * np.maximum.reduceat(equal.shares, offsets[:-1])
         ridges = self.ridge * scales[equal.queries] / equal.shares
@@ -67,7 +73,7 @@ class Planes:
         return self.examples.index.points().astype(np.float32, copy=False)
 
     @cached_property
-    def _classes(self) -> np.ndarray:
+    def classes(self) -> np.ndarray:
         """Each point's class. Identical examples with several labels lie in one plane, and then split its share."""
         points, counted = self.examples.points, self.examples.points >= 0
         classes = np.zeros(self.examples.index.next_id, np.int64)
