@@ -24,7 +24,8 @@ class _Settings(NamedTuple):
 
 
 _FOR_STARS, _FOR_PLAYS = _Settings(80, 0.45, 0.4, 0.1, 3), _Settings(35, 1.5, 0.27, 0.13, 8)
-_NEIGHBOURS = (128, 64, 32, 16, 8, 4)
+_NEIGHBOURS = (192, 96, 48, 24, 12, 4)
+_RARITY_SHRINKAGE = 5
 _POPULARITY = 0.03
 
 
@@ -42,7 +43,7 @@ class ItemWeights:
         squares = columns.sums(np.square(columns.values, dtype=np.float64))
         gram = Gram(columns, len(ratings.weights), settings.ridge + settings.own_ridge * squares)
         del columns
-        scale, counts = np.maximum(squares[gram.order], 1e-9) ** -settings.rarity, gram.columns.sizes
+        scale, counts = (squares[gram.order] + _RARITY_SHRINKAGE) ** -settings.rarity, gram.columns.sizes
         parts, start = [], 0
         for k in _NEIGHBOURS:
             end = len(counts) if k == _NEIGHBOURS[-1] else (counts * settings.neighbours_a_user >= k).sum()

@@ -5,7 +5,11 @@ import numpy as np
 from nearkin.recommend.rows import Rows
 from nearkin.search.kernels.collector import finish, offer
 from nearkin.search.kernels.jit import helper, inline, int64, kernel
+from nearkin.search.kernels.vectors import address_of, prefetch
 from nearkin.search.records import Nearest
+
+_AHEAD = np.uint64(4)  # rows fetched before they are needed
+_BLOCK = 128
 
 
 @inline
@@ -20,7 +24,16 @@ def _add_row(left: Rows, row: int, right: Rows, last: int, sums: np.ndarray) -> 
     work = 0
     for entry in _places(left, row):
         middle, factor = int64(left.ids[entry]), np.float64(left.values[entry])
+        if entry + _AHEAD < np.uint64(len(left.ids)):
+            coming = right.offsets[left.ids[entry + _AHEAD]]
+            for step in range(0, 64, 16):
+                prefetch(address_of(right.ids, coming + step))
+                prefetch(address_of(right.values, coming + step))
         work += right.offsets[middle + 1] - right.offsets[middle]
+        if last >= len(sums):
+            for place in _places(right, middle):
+                sums[np.uint32(right.ids[place])] += factor * right.values[place]
+            continue
         for place in _places(right, middle):
             if right.ids[place] > last:
                 break
@@ -65,11 +78,16 @@ def best_columns(
             for entry in _places(left, row):
                 sums[left.ids[entry]] = -np.inf
         floor = -best.queries[query].reach
-        if work > len(sums):
-            for column in range(len(sums)):
-                score = sums[column] * scale[column] + prior[column]
-                if score >= floor:
-                    floor = _keep(best, query, column, score)
+        if 8 * work > len(sums):
+            for start in range(0, len(sums), _BLOCK):
+                block, better = range(np.uint64(start), np.uint64(min(start + _BLOCK, len(sums)))), 0
+                for column in block:  # this loop vectorises, and spares most blocks the next
+                    better += sums[column] * scale[column] + prior[column] > floor
+                if better:
+                    for column in block:
+                        score = sums[column] * scale[column] + prior[column]
+                        if score > floor:
+                            floor = _keep(best, query, int64(column), score)
             sums[:] = 0
         else:
             for popular in by_prior:
