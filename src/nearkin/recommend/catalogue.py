@@ -125,6 +125,8 @@ class Catalogue:
         matching = pl.repeat(bool(key), len(self.ids), eager=True)
         for word in set(key.split()):
             matching &= self._keys.str.contains(" " + word if word.isascii() else word, literal=True)
+            if not matching.any():
+                break
         found = np.flatnonzero(matching.to_numpy())
         if not len(found) and not key.isdecimal():  # perhaps a slip of the finger
             close = difflib.get_close_matches(key, self._exact, _MOST_SUGGESTED, 0.8)

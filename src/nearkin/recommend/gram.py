@@ -15,7 +15,8 @@ from nearkin.search.records import new_nearest
 from nearkin.search.threads import run_parallel, slices
 
 _HEAD = 2048
-_PRODUCTS_AT_ONCE = 1 << 26
+_PRODUCTS_AT_ONCE = 1 << 27
+_WORK_ALWAYS_DONE, _WORK_FOR_AN_ENTRY = 4e9, 400
 
 
 class Gram:
@@ -26,6 +27,8 @@ class Gram:
         self.rank = np.argsort(self.order).astype(np.int32)
         self.columns = columns.take(self.order)
         self.rows = self.columns.transposed(length)
+        if (kept := _affordable(self.rows)) is not self.rows:
+            self.rows, self.columns = kept, kept.transposed(columns.height)
         self._ridge, self._constant = ridge[self.order].astype(np.float32), np.float32(constant)
         self._head = np.zeros((min(_HEAD, columns.height),) * 2, np.float32)
         self._in_head = np.zeros(len(self._head), bool)
@@ -49,7 +52,7 @@ class Gram:
         """Given each system's members and their products with its target, return the members' weights."""
         # A key holds a member and its place, since sorting numbers is several times as fast as `argsort`.
         owners, sizes = systems.owners, systems.sizes
-        starts, widest = systems.offsets[owners], max(1, int(sizes.max()))
+        starts, widest = systems.offsets[owners], int(sizes.max(initial=1))
         keys = (owners.astype(np.int64) * len(self.order) + systems.ids) * widest + (np.arange(len(owners)) - starts)
         order = np.sort(keys) % widest + starts
         systems = Rows(systems.offsets, systems.ids[order], systems.values[order].astype(np.float32))
@@ -94,3 +97,16 @@ class Gram:
             cholesky.solve(systems, numbers[part], self._head, tail, bounds, self._ridge, self._constant, cells)
 
         run_parallel(work, slices(len(numbers), 512, 64, cholesky.LANES))
+
+
+def _affordable(rows: Rows) -> Rows:
+    """A row's cost is its length squared. If that adds up to too much, the longest rows lose their rarest columns."""
+    sizes = rows.sizes
+    longest, budget = sizes.max(initial=0), max(_WORK_ALWAYS_DONE, _WORK_FOR_AN_ENTRY * len(rows.ids))
+    while np.square(np.minimum(sizes, longest), dtype=np.float64).sum() > budget:
+        longest = int(0.9 * longest)
+    return (
+        rows.where(np.arange(len(rows.ids)) < np.repeat(rows.offsets[:-1] + longest, sizes))
+        if (sizes > longest).any()
+        else rows
+    )

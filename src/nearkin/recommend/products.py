@@ -34,7 +34,7 @@ def best_unseen(profiles: Rows, weights: Rows, ranking: Ranking, n: int, allow: 
     rows = np.arange(profiles.height)
     if "numba" not in sys.modules and len(rows) * len(ranking.prior) < _WORK_IN_NUMPY:
         work = weights.sizes[profiles.ids].sum() + 5_000 * len(rows)
-        if 0 < work < _WORK_IN_NUMPY:
+        if work < _WORK_IN_NUMPY:
             return stacked([_in_numpy(profiles.take(row), weights, ranking, n) for row in rows[:, None]])
     return _compiled(profiles, rows, weights, ranking, n, unseen=True)
 
@@ -65,4 +65,4 @@ def _compiled(left: Rows, rows: np.ndarray, right: Rows, ranking: Ranking, n: in
         best_columns(left, rows[part], right, *ranking, unseen, np.zeros(len(ranking.prior)), best)
         return from_padded(best.ids, -best.distances)
 
-    return stacked(run_parallel(work, slices(len(rows), max(64, min(2048, len(rows) // 8)), 8) or [slice(0)]))
+    return stacked(run_parallel(work, slices(len(rows), max(64, min(2048, len(rows) // 8)), 8)))

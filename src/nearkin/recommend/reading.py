@@ -21,11 +21,11 @@ from nearkin.files.tables import read_table
 from nearkin.recommend.ids import as_ids
 from nearkin.recommend.sheets import is_sheet, unpivoted
 
-FEEDBACKS = ("auto", "explicit", "implicit", "both")
+FEEDBACKS = ("auto", "explicit", "implicit")
 # The names that a column may have, folded, and with or without "id" at the end. An earlier name beats a later one.
 _NAMES = {
-    "user": "user username customer member viewer listener reader reviewer rater critic person visitor client who u",
-    "item": "item movie film artist track song album book isbn product asin sku game joke show video anime i title",
+    "user": "user username customer member viewer listener reader reviewer rater critic person visitor client who uid",
+    "item": "item movie film artist track song album book isbn product asin sku game joke show video anime iid title",
     "rating": "rating ratings stars star score bookrating grade vote overall",
     "plays": "plays playcount listens listencount minutes minuteswatched watched watchtime hours views clicks count",
     "time": "timestamp time date datetime ts ratedat createdat when",

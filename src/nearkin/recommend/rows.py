@@ -81,6 +81,8 @@ def offsets_of(sizes: np.ndarray) -> np.ndarray:
 
 def stacked(parts: list[Rows]) -> Rows:
     """The rows of one part after another."""
+    if not parts:
+        return from_padded(np.zeros((0, 0), int), np.zeros((0, 0)))
     sizes, ids, values = zip(*((part.sizes, part.ids, part.values) for part in parts), strict=True)
     return Rows(offsets_of(np.concatenate(sizes)), np.concatenate(ids), np.concatenate(values))
 

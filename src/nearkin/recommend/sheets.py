@@ -15,11 +15,11 @@ _MARKS_FOR_UNRATED = (99, 999, -99, -999)
 
 def is_sheet(table: pl.DataFrame, roles: dict[str, str]) -> bool:
     """`roles` are those that the header's names suggest. A film may well be called Time, but not Movie."""
-    if "item" in roles or table.width < 3:
+    if set(roles) - {"user", "time"} or table.width < 3:
         return False
     first = table[:, 0]
     if are_numbered(table.columns):
-        return table.width > _LONGEST_LONG or (table.width > 2 and table[:, 1].has_nulls())
+        return table.width > _LONGEST_LONG
     if table.width > _LONGEST_LONG:
         return "user" not in roles or first.is_unique().all()
     numeric = all(column.dtype.is_numeric() or not column.count() for column in table[:, 1:])
@@ -42,8 +42,7 @@ def unpivoted(table: pl.DataFrame, user_column: str | None, first: int) -> tuple
         values = np.column_stack([leader.cast(pl.Float64).to_numpy(), values])
     items = pl.Series(np.arange(len(names)) + first) if are_numbered(names) else _headings(names)
     rows, columns = np.nonzero(_are_rated(values))
-    if are_numbered(names):
-        _refuse_unlike(values)
+    _refuse_unlike(values)
     users = as_ids(users)
     return pl.DataFrame({"user": users[rows], "item": items[columns], "value": values[rows, columns]}), users, items
 
@@ -76,6 +75,6 @@ def _are_rated(values: np.ndarray) -> np.ndarray:
 
 
 def _refuse_unlike(values: np.ndarray) -> None:
-    """Times or large ids in a column show that a table with no header is a long one after all."""
+    """Times or large ids in a column show that the table may be a long one after all."""
     if np.nanmax(values, initial=0) > 1e8:
-        raise NearkinError("it could be a sheet or a long table; add a header, or give the layout as long or wide")
+        raise NearkinError("it is too wide for a long table, but has numbers too large for a sheet; name its columns user, item and rating")

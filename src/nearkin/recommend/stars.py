@@ -51,8 +51,6 @@ class _Side:
 
     def terms(self, rows: np.ndarray, columns: np.ndarray, spread: float) -> Terms:
         asked = np.flatnonzero((rows >= 0) & (columns >= 0))
-        if not len(asked):
-            return terms_from(self._kind, asked, asked, np.zeros(0))
         targets = self._gram.rank[columns[asked]].astype(np.int64)
         order = np.argsort(targets)
         asked = asked[order]
