@@ -66,6 +66,7 @@ def test_a_small_sheet_with_names(tmp_path):
     (tmp_path / "sheet.csv").write_text("name,Heat,Up\nAnn,5,\nBob,0,3\n")
     expected = [("Ann", "Heat", 5), ("Bob", "Heat", 0), ("Bob", "Up", 3)]
     assert events(tmp_path / "sheet.csv") == expected
+    assert events({"Heat": [5, 0], "user": ["Ann", "Bob"], "Up": [None, 3]}) == expected
     assert events(pd.DataFrame({"Heat": [5, 0], "Up": [None, 3]}, ["Ann", "Bob"])) == expected
 
 

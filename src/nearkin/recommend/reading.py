@@ -88,7 +88,7 @@ def read_events(
         roles = _roles_given(table.columns, columns or {})
         if layout == "wide" or (not layout and not columns and is_sheet(table, roles)):
             first = 1 if isinstance(source, str | os.PathLike) else 0
-            table, users, items = unpivoted(table.with_columns(_sheet_numbers(table)), roles.get("user"), first)
+            table, users, items = _sheet(table, roles, first)
             return _events(table, feedback, users, items)
         return _events(_long(table, roles), feedback)
 
@@ -119,8 +119,11 @@ def _roles_given(names: list[str], columns: Mapping[str, str]) -> dict[str, str]
     return named_columns([name for name in names if name not in given.values()]) | given
 
 
-def _sheet_numbers(table: pl.DataFrame) -> list[pl.Series]:
-    return [as_numbers(column) for column in table[:, 1:] if not column.dtype.is_integer()]
+def _sheet(table: pl.DataFrame, roles: dict[str, str], first: int) -> tuple[pl.DataFrame, pl.Series, pl.Series]:
+    user = roles.get("user") or named_columns(table.columns, {"user": "name"}).get("user")
+    leader = table[user or table.columns[0]]
+    values = (column if column.dtype.is_integer() else as_numbers(column) for column in table.drop(leader.name))
+    return unpivoted(pl.DataFrame([leader, *values]), user is not None, first)
 
 
 def _with_ids(names: list[str], roles: dict[str, str]) -> tuple[dict[str, str], list[str]]:

@@ -17,22 +17,24 @@ def is_sheet(table: pl.DataFrame, roles: dict[str, str]) -> bool:
     """`roles` are those that the header's names suggest. A film may well be called Time, but not Movie."""
     if set(roles) - {"user", "time"} or table.width < 3:
         return False
-    first = table[:, 0]
+    first = table[roles.get("user", table.columns[0])]
     if are_numbered(table.columns):
         return table.width > _LONGEST_LONG
     if table.width > _LONGEST_LONG:
         return "user" not in roles or first.is_unique().all()
-    numeric = all(column.dtype.is_numeric() or not column.count() for column in table[:, 1:])
+    numeric = all(column.dtype.is_numeric() or not column.count() for column in table.drop(first.name))
     return numeric and set(roles) <= {"user"} and first.is_unique().all()
 
 
-def unpivoted(table: pl.DataFrame, user_column: str | None, first: int) -> tuple[pl.DataFrame, pl.Series, pl.Series]:
-    """The filled cells as user, item and value; then all the users and items. Nameless ones count from `first`."""
+def unpivoted(table: pl.DataFrame, labelled: bool, first: int) -> tuple[pl.DataFrame, pl.Series, pl.Series]:
+    """The filled cells as user, item and value; then all the users and items. Nameless ones count from `first`.
+
+    `labelled` says that the first column surely holds the users.
+    """
     names, leader = table.columns, table[:, 0]
     values = table[:, 1:].cast(pl.Float64).to_numpy(order="c")
     users = pl.Series(np.arange(len(table)) + first)
-    labelled = user_column == names[0] or not leader.dtype.is_numeric()
-    if labelled or (are_numbered(names[:1]) and not are_numbered(names)):
+    if labelled or not leader.dtype.is_numeric() or (are_numbered(names[:1]) and not are_numbered(names)):
         users, names = leader, names[1:]
     elif np.array_equal(leader.to_numpy(), (~np.isin(values, _MARKS_FOR_UNRATED) & ~np.isnan(values)).sum(axis=1)):
         names = names[1:]  # as in Jester, the first column counts each user's ratings
@@ -44,7 +46,11 @@ def unpivoted(table: pl.DataFrame, user_column: str | None, first: int) -> tuple
     rows, columns = np.nonzero(_are_rated(values))
     _refuse_unlike(values)
     users = as_ids(users)
-    return pl.DataFrame({"user": users[rows], "item": items[columns], "value": values[rows, columns]}), users, items
+    return (
+        pl.DataFrame({"user": users[rows], "item": items[columns], "value": values[rows, columns]}),
+        users.drop_nulls(),
+        items,
+    )
 
 
 def _are_ids(column: pl.Series, values: np.ndarray) -> bool:
@@ -77,4 +83,4 @@ def _are_rated(values: np.ndarray) -> np.ndarray:
 def _refuse_unlike(values: np.ndarray) -> None:
     """Times or large ids in a column show that the table may be a long one after all."""
     if np.nanmax(values, initial=0) > 1e8:
-        raise NearkinError("it is too wide for a long table, but has numbers too large for a sheet; name its columns user, item and rating")
+        raise NearkinError("it is too wide for a long table, with numbers too large for a sheet; name its item column")

@@ -65,10 +65,10 @@ def _names(fitted: Fitted, terms: Terms) -> list[str]:
     names = np.array([_NAMES.get(kind) for kind in range(len(KINDS))], object)[terms.kinds]
     for kind in {ITEM, USER, GENRE}.intersection(terms.kinds.tolist()):
         sources = terms.sources[terms.kinds == kind]
-        if kind == USER:
-            users = fitted.users.values.gather(sources)
-            names[terms.kinds == kind] = [user if isinstance(user, str) else f"user {user}" for user in users]
+        if kind == ITEM:
+            known = fitted.catalogue.ids.values if fitted.catalogue.titles is None else fitted.catalogue.names
         else:
-            known = fitted.catalogue.names if kind == ITEM else pl.Series(fitted.catalogue.genre_names)
-            names[terms.kinds == kind] = known.gather(sources).to_list()
+            known = fitted.users.values if kind == USER else pl.Series(fitted.catalogue.genre_names)
+        found = known.gather(sources).to_list()
+        names[terms.kinds == kind] = [name if isinstance(name, str) else f"{KINDS[kind]} {name}" for name in found]
     return names.tolist()
