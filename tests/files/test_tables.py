@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 from nearkin.errors import NearkinError
 from nearkin.files import streams
-from nearkin.files.tables import parquet_batches, read_cells, read_table, table_batches
+from nearkin.files.parquet import parquet_batches
+from nearkin.files.tables import read_cells, read_table, table_batches
 
 HEADER = ["id", "town", "size", "price"]
 ROWS = [("007", "Köln", 1.5, 1200), ("010", "Málaga", -2.25, 35), ("123", "Köln", None, 7), ("124", "Orléans", 4.0, 8)]
@@ -136,6 +137,7 @@ def test_header_and_first_row(read, text, columns, first):
         ("a,b\n1,2\n3,4,5\n6,7\n", "line 3 has 3 cells"),
         ('a,b\n1,x\n2,"y\n3,z\n', "line 3 opens a quote"),
         ("a,b\n" + "1,2.5\n" * 9 + "1,about 3\n", "row 9 holds 'about 3' in column 'b'"),
+        ("about 3,x,7\n" + "4,x,8\n" * 9, "row 0 holds 'about 3'"),
         ("a\tb\n1,234\t5\n2,500\t6\n", "decimals or thousands"),
         ('{"a": 1}\n{"a": 2,}\n', "line 2 is not JSON"),
         (b"PK\3\4 cut short", "workbook"),
@@ -147,6 +149,11 @@ def test_header_and_first_row(read, text, columns, first):
 def test_a_refusal_names_the_file_and_the_cause(read, content, cause):
     with pytest.raises(NearkinError, match=rf"table\.csv.*{cause}"):
         read(content)
+
+
+def test_a_rare_spelling_of_a_category_is_the_usual_one(read):
+    table = read("n,fruit,gene\n" + "1,apple,AA\n" * 9 + "2,APPLE,Aa\n3,apple.,AA\n4,ａｐｐｌｅ,AA\n")
+    assert (set(table["fruit"]), set(table["gene"])) == ({"apple"}, {"AA", "Aa"})
 
 
 def test_kinds_overrule_the_values(read):

@@ -66,7 +66,8 @@ def run(arguments: list[str] | None = None) -> int:
 def _run(arguments: list[str] | None, failure: int | None = None) -> int:
     """`failure` is the status for every error, in place of each one's own."""
     logger = logging.getLogger("nearkin")
-    logger.handlers, logger.level, logger.propagate = [_Notes()], logging.INFO, False
+    logger.handlers, logger.propagate = [_Notes()], False
+    logger.setLevel(logging.INFO)
     try:
         return command.main(arguments, "nearkin", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:

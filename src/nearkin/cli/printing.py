@@ -43,7 +43,7 @@ def emit_batches(
     from nearkin.files.writing import write_batches, write_csv, write_json
 
     if output and str(output) != "-":
-        with _unwinding_if_terminated():
+        with _stoppable():
             count = write_batches(batches, output, verbatim)
         note(f"Wrote {count:,} row{'s' * (count != 1)} to {output}")
     elif sys.stdout.isatty() and not as_json:
@@ -52,7 +52,7 @@ def emit_batches(
     else:
         sys.stdout.flush()
         if as_json:
-            with _unwinding_if_terminated():
+            with _stoppable():
                 write_json(batches, sys.stdout.buffer, verbatim)
         else:
             write_csv(batches, sys.stdout.buffer)
@@ -60,12 +60,17 @@ def emit_batches(
 
 
 @contextmanager
-def _unwinding_if_terminated() -> Iterator[None]:
-    """Let SIGTERM clear up unfinished files, as Ctrl-C does."""
+def _stoppable() -> Iterator[None]:
+    """Let SIGINT and SIGTERM unwind the work, which clears up its unfinished files."""
+
+    def stop(number: int, _: Any) -> None:
+        stack.callback(sys.exit, 128 + number)  # Polars may turn the first exit into an error of its own
+        sys.exit(128 + number)
+
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
-            before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-            stack.callback(signal.signal, signal.SIGTERM, before)
+            for number in (signal.SIGINT, signal.SIGTERM):
+                stack.callback(signal.signal, number, signal.signal(number, stop))
         yield
 
 

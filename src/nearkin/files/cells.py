@@ -6,11 +6,26 @@ from collections.abc import Mapping
 import polars as pl
 
 from nearkin.errors import NearkinError, RowError
+from nearkin.files.labels import without_slips
 
 # Missing in any column, spelt just so; and missing among numbers, in any letter case.
 NO_TEXT = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "NULL", "\\N")
 NO_NUMBER = frozenset(
-    {*(mark.lower() for mark in NO_TEXT), "none", "nil", "n.a.", "<na>", "missing", "-", "--", "–", "—", ".", ".."}
+    {
+        *(mark.lower() for mark in NO_TEXT),
+        "none",
+        "nil",
+        "n.a.",
+        "<na>",
+        "missing",
+        "unknown",
+        "-",
+        "--",
+        "–",
+        "—",
+        ".",
+        "..",
+    }
     | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
 NUMBER, TEXT, BOOLEAN = "number", "text", "boolean"
@@ -54,7 +69,8 @@ def _plain_numbers(cells: pl.DataFrame, names: list[str], decimal_comma: bool) -
         nulls = zip(trial.null_count(), texts.head(100).null_count(), texts, strict=True)
         texts = pl.DataFrame([text for after, before, text in nulls if after[0] == before[0]])
         if texts.width:
-            coded = texts.select(pl.all().str.contains(_CODE).any()).row(0)
+            suspects = pl.all().filter((pl.all() < "1") | (pl.all().str.len_bytes() > 18))
+            coded = texts.select(suspects.str.contains(_CODE).any()).row(0)
             for text, numbers, is_code in zip(texts, texts.cast(dtype, strict=False), coded, strict=True):
                 if numbers.null_count() == text.null_count() and not is_code:
                     found[text.name] = numbers.fill_nan(None) if dtype == pl.Float64 else numbers
@@ -81,8 +97,8 @@ def _column(cells: pl.Series, decimal_comma: bool | None, kind: str | None) -> p
                 _refuse_strays(known, numbers, "a number")
             if kind or _are_quantities(known, numbers):
                 return numbers
-    text = _without(text, text.is_in(NO_TEXT))
-    return text.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+    text = _without(text, text.is_in(NO_TEXT)).str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+    return text if kind else without_slips(text)
 
 
 def _without(column: pl.Series, unwanted: pl.Series) -> pl.Series:

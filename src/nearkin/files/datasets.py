@@ -13,6 +13,7 @@ from nearkin.errors import NearkinError, rows_counted_from
 from nearkin.files import arrays, folders, tables
 from nearkin.files.matching import Inputs, conform
 from nearkin.files.names import find_column
+from nearkin.files.parquet import is_parquet
 from nearkin.files.streams import STANDARD_INPUT, plain_name
 
 _VALUES_IN_A_BATCH = 1 << 23
@@ -100,7 +101,7 @@ def read_labelled(
 
 
 def is_table(path: Path) -> bool:
-    if str(path) == STANDARD_INPUT or plain_name(path).suffix in _TABLE_ENDINGS or tables.is_parquet(path):
+    if str(path) == STANDARD_INPUT or plain_name(path).suffix in _TABLE_ENDINGS or is_parquet(path):
         return True
     if path.exists() and not (path.is_file() or path.is_dir()):  # a pipe can be read only once
         return True

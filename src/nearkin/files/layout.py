@@ -104,9 +104,7 @@ def _row_above_numbers(rows: Rows, measures: list[int]) -> int | None:
     for place, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         cells = [cell for column in measures for cell in _cells([row], column)]
         numbers = [cell for cell in cells if is_quantity(cell)]
-        # Years, dates and ids can head columns too, but measurements and repeated values cannot.
-        headings = len(set(numbers)) == len(numbers) and not any(re.fullmatch(r"-?\d*[.,]\d+", n) for n in numbers)
-        worded = len(numbers) < len(cells) and headings and not (numbers and is_quantity(row[0]))
+        worded = len(numbers) < len(cells) and (not numbers or _heads_with_numbers(row, numbers, rows[place + 1 :]))
         if worded and _filled(row) > max(fullest, 1 if any(_filled(other) > 1 for other in rows) else 0):
             best = place
         elif numbers and _filled(row) > 2:
@@ -115,11 +113,21 @@ def _row_above_numbers(rows: Rows, measures: list[int]) -> int | None:
     return best
 
 
+def _heads_with_numbers(row: list[str], numbers: list[str], body: Rows) -> bool:
+    """Years, dates and ids can head columns too, after a name; measurements and repeated values cannot."""
+    measured = len(set(numbers)) < len(numbers) or any(re.fullmatch(r"-?\d*[.,]\d+", cell) for cell in numbers)
+    return not (measured or re.search(r"\d", row[0]) or _has_recurring_word(row, body))
+
+
+def _has_recurring_word(row: list[str], body: Rows) -> bool:
+    words = ((column, cell) for column, cell in enumerate(row[:_COLUMNS_JUDGED]) if not is_quantity(cell))
+    return any(cell in _cells(body, column) for column, cell in words)
+
+
 def _is_header(row: list[str], body: Rows, measures: list[int], expected: Sequence[str]) -> bool:
     """Judge a top row that has no words above numbers."""
     if not any(is_quantity(cell) for cell in row):
-        recurs = any(cell and cell in _cells(body, column) for column, cell in enumerate(row[:_COLUMNS_JUDGED]))
-        return not recurs and not measures and not (expected and are_numbered(expected))
+        return not (_has_recurring_word(row, body) or measures or (expected and are_numbered(expected)))
     if not body or len(set(row)) < len(row) or not all(re.fullmatch(r"\d+|\d[\d/-]{5,}", cell) for cell in row[1:]):
         return False
     if not row[0]:  # the empty corner of a sheet whose rows have names

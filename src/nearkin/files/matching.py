@@ -1,10 +1,11 @@
 """Lines a file's columns up with those that a model was fitted on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from nearkin.errors import NearkinError
+from nearkin.files.labels import respellings
 from nearkin.files.names import are_numbered, find_column, listed, match_columns
 from nearkin.files.tables import Batch
 
@@ -17,6 +18,7 @@ class Inputs:
     kinds: dict[str, str | None]  # the columns that it needs: "number", "text", "boolean", or None for as they come
     target: str | None = None
     target_kind: str | None = None
+    levels: dict[str, list[str]] = field(default_factory=dict)  # the categories that it knows, by column
 
 
 def conform(
@@ -28,8 +30,11 @@ def conform(
     """
     columns = batch.cells.columns
     found = match_columns(columns, [*inputs.names, *filter(None, [inputs.target])]) if batch.has_header else {}
+    # Numbered names are only places, so column_0 and column_1 must not pass for column_1 and column_2.
+    renamed = are_numbered(inputs.names) and ("column_0" in columns or not set(inputs.names) <= set(found))
+    found = {} if renamed else found
     truth = find_column(columns, target) if target else found.get(inputs.target or "")
-    if not batch.has_header or (are_numbered(inputs.names) and not found):
+    if not batch.has_header or renamed:
         truth = truth or _unnamed_target(batch, inputs)
         found = _by_position([name for name in columns if name != truth], inputs, batch.has_header)
     if missing := [name for name in inputs.kinds if name not in found]:
@@ -42,6 +47,9 @@ def conform(
         truth = spare[0]
     rows = _typed(batch, {found[name]: kind for name, kind in inputs.kinds.items()})
     rows.columns = list(inputs.kinds)
+    for name, levels in inputs.levels.items():
+        if rows[name].dtype == pl.String and (respelt := respellings(rows[name].drop_nulls().unique(), levels)):
+            rows = rows.with_columns(rows[name].replace(respelt))
     return rows, _typed(batch, {truth: inputs.target_kind}).to_series() if labelled and truth else pl.Series()
 
 

@@ -5,6 +5,7 @@ that `predict` can hand back the very cells that it was given.
 """
 
 import gzip
+import io
 import json
 import re
 import zipfile
@@ -22,11 +23,10 @@ from nearkin.files import cells, delimited
 from nearkin.files.atomic import PathLike
 from nearkin.files.layout import find_layout, without_footer
 from nearkin.files.names import distinct_names, listed, numbered_names
+from nearkin.files.parquet import is_parquet, parquet_batches
 from nearkin.files.streams import opened, plain_name, text_blocks
 
-PARQUET_ENDINGS = (".parquet", ".pq", ".parq")
 _ZIP, _OLD_WORKBOOK, _PARQUET, _GZIP = b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1", b"\x1f\x8b"
-_CELLS_IN_A_BATCH = 1 << 22
 
 
 @dataclass
@@ -79,37 +79,6 @@ def table_batches(path: PathLike, header: bool | None = None, expected: Sequence
             return
         with opened(path) as stream:
             yield from _batches_in(stream, plain_name(path).suffix, header, expected)
-
-
-def is_parquet(path: PathLike) -> bool:
-    """Whether this is a Parquet file, or a folder of them."""
-    return bool(parquet_files(path)) if Path(path).is_dir() else Path(path).suffix.lower() in PARQUET_ENDINGS
-
-
-def parquet_files(path: PathLike) -> list[Path]:
-    """The file itself, or those under a folder, with part.2 before part.10. All must have the same columns."""
-    if not Path(path).is_dir():
-        return [Path(path)]
-    files = (file for file in Path(path).rglob("[!._]*") if file.suffix.lower() in PARQUET_ENDINGS and file.is_file())
-    return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
-
-
-def parquet_batches(path: PathLike, rows: int | None = None) -> Iterator[pl.DataFrame]:
-    """Read a Parquet file, or a folder of them, at most `rows` at a time."""
-    with _naming(path):
-        scans = {file: pl.scan_parquet(file.resolve(strict=True), glob=False) for file in parquet_files(path)}
-        schemas = {file: scan.collect_schema() for file, scan in scans.items()}
-        first, schema = next(iter(schemas.items()))
-        for file, other in schemas.items():
-            if odd := sorted(set(schema) ^ set(other)):
-                raise NearkinError(f"{file.name} and {first.name} have different columns: only one has {listed(odd)}")
-        width = sum(
-            dtype.size if isinstance(dtype, pl.Array) else 256 if dtype == pl.List else 1 for dtype in schema.values()
-        )
-        rows = rows or 1 + _CELLS_IN_A_BATCH // max(width, 1)
-        for scan in scans.values():
-            for start in range(0, scan.select(pl.len()).collect().item() or 1, rows):
-                yield scan.slice(start, rows).collect()[schema.names()]
 
 
 def files_in(archive: zipfile.ZipFile) -> list[str]:
@@ -178,13 +147,13 @@ def _json_batches(blocks: Iterator[str], is_array: bool) -> Iterator[Batch]:
     for text in ["".join(blocks)] if is_array else blocks:
         records: list[Any] = []
         try:
-            for record in [text] if is_array else text.removesuffix("\n").split("\n"):
+            for record in [text] if is_array else io.StringIO(text, None):
                 if record.strip() and not record.startswith("```"):
                     records += json.loads(record) if is_array else [json.loads(record)]
                 line += 1
         except json.JSONDecodeError as error:
             raise NearkinError(
-                f"line {line + error.lineno - 1:,} is not JSON with one object a row: {error.msg}"
+                f"line {error.lineno if is_array else line:,} is not JSON with one object a row: {error.msg}"
             ) from None
         if records:
             yield Batch(to_polars(records), isinstance(records[0], dict), decimal_comma=False)

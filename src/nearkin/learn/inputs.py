@@ -18,4 +18,7 @@ def inputs_of(model: Model) -> Inputs | None:
         return Inputs(columns, dict.fromkeys(columns, NUMBER), model.target, target_kind)
     # A column of numbers that held stray words in training may hold them again.
     kinds = {one.name: None if one.kind == NUMBER and one.levels else _KINDS.get(one.kind) for one in columns.used}
-    return Inputs(columns.names, kinds, model.target, target_kind)
+    if not columns.named:  # it goes by position, so it needs even the columns that it set aside
+        kinds = dict.fromkeys(columns.names) | kinds
+    levels = {one.name: one.levels for one in columns.used if one.kind == column.CATEGORY}
+    return Inputs(columns.names, kinds, model.target, target_kind, levels)
