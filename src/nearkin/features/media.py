@@ -73,8 +73,13 @@ def in_batches(media: Any, sounds: bool, work: Callable[[Any], Result]) -> list[
         raise NearkinError(f"the model's features need {wanted}, and {media.root / media.names[0]} is not one")
 
     def take(part: slice) -> Result:
-        with rows_counted_from(part.start):
-            return work([as_sound(item) for item in media[part]] if sounds else _pictures(media[part]))
+        try:
+            with rows_counted_from(part.start):
+                return work([as_sound(item) for item in media[part]] if sounds else _pictures(media[part]))
+        except RowError as error:
+            if isinstance(media, MediaFiles):
+                raise NearkinError(f"{media.root / media.names[error.args[0]]} {error.args[1]}") from None
+            raise
 
     size = 1 + _PIXELS_AT_ONCE // max(1, media[0].size) if isinstance(media, np.ndarray) else _FILES_AT_ONCE
     return run_parallel(take, slices(len(media), size, min(size, 64) // 4 or 1))

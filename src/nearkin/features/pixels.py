@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.errors import NearkinError
+from nearkin.errors import RowError
 from nearkin.features.coder import Coder
 from nearkin.files.images import as_picture, fitted_shape, resized
 
@@ -19,10 +19,10 @@ class RawPixels(Coder):
     name = "raw pixels"
 
     def describe(self, items: Any) -> np.ndarray:
-        for picture in items[:1] if isinstance(items, np.ndarray) else items:
+        for row, picture in enumerate(items[:1] if isinstance(items, np.ndarray) else items):
             if list(picture.shape) != self.shape:
                 found, wanted = (" x ".join(map(str, sizes)) for sizes in (picture.shape, self.shape))
-                raise NearkinError(f"a plain model needs every picture to have {wanted} pixels, but one has {found}")
+                raise RowError(row, f"has {found} pixels, but a plain model needs every picture to have {wanted}")
         return np.reshape(items, (len(items), -1))
 
 

@@ -1,6 +1,7 @@
 """Sound files as one channel of samples."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ LONGEST_SECONDS = 60
 LOWEST_RATE, HIGHEST_RATE = 1_000, 768_000
 BARE_RATE = 8_000  # of samples that come without a rate
 _FRAMES_AT_ONCE = 1 << 15
+# libsndfile reads what there is of a cut file, and says so only in its log. A stream's header has a huge size instead.
+_SHORTFALL, _UNKNOWN_SIZE = re.compile(r"(?:data|SSND) : (\d+) \(should be (\d+)\)"), 1 << 30
 
 
 class Sound(NamedTuple):
@@ -32,6 +35,8 @@ def read_sound(source: Source, name: str | None = None) -> Sound:
         with soundfile.SoundFile(source) as sound:
             blocks: list[np.ndarray] = []
             _check_length(sound.frames, sound.samplerate, name)
+            if (sizes := _SHORTFALL.search(sound.extra_info)) and int(sizes[2]) + 8 < int(sizes[1]) < _UNKNOWN_SIZE:
+                raise NearkinError(f"{name} is cut short: its header promises {int(sizes[1]):,} bytes of sound")
             while len(block := sound.read(_FRAMES_AT_ONCE, "float32", always_2d=True)):
                 blocks.append(block)
     except soundfile.LibsndfileError:

@@ -5,7 +5,7 @@ import os
 import re
 import unicodedata
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
@@ -25,7 +25,7 @@ LARGEST_MEMBER_BYTES = 1 << 28
 _IMAGES = re.compile(r"\.(png|jpe?g|jfif|tiff?|bmp|gif|webp|p[bgpn]m|hei[cf]|avif)$", re.I)
 _SOUNDS = re.compile(r"\.(wav|flac|ogg|opus|mp3|aiff?|au|m4a)$", re.I)
 _HIDDEN = re.compile(r"(^|/)(\.|__MACOSX)")
-_SPLIT = re.compile(r"(?:^|[\W_])(train|test|val)", re.I)
+_SPLIT = re.compile(r"(?<![a-z])((?i:train|test|val))(?i:ing|id|idation)?(?i:set|data)?(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -89,11 +89,22 @@ def find_media(path: Path, split: str = "test") -> MediaFiles:
             archive = zipfile.ZipFile(zip_path)
         names = [name.removeprefix(inner) for name in archive.namelist() if name.startswith(inner)]
     elif path.is_dir():
-        walk = os.walk(path, followlinks=True)
-        names = [Path(folder, file).relative_to(path).as_posix() for folder, _, files in walk for file in files]
+        names = list(_names_under(path))
     else:
         return MediaFiles([path.name], path.parent)
     return MediaFiles(_in_split(_of_one_kind(names, path), split), path, archive, inner)
+
+
+def _names_under(root: Path) -> Iterator[str]:
+    seen = set()
+    for folder, inner, files in os.walk(root, followlinks=True):
+        if (real := Path(folder).resolve()) in seen:  # a link that leads back
+            inner.clear()
+            continue
+        seen.add(real)
+        inner.sort()
+        start = "/".join((*Path(folder).relative_to(root).parts, ""))
+        yield from (start + file for file in files)
 
 
 def _archive_of(path: Path) -> Path | None:

@@ -1,6 +1,7 @@
 """Image files as arrays of bytes, upright and without transparency."""
 
 import os
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ LARGEST_PIXELS = 150_000_000
 # Named, because Pillow hands some other formats to outside programs.
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM")
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_WARNINGS_LOCK = threading.Lock()  # `catch_warnings` changes the whole process's filters
 
 Source = PathLike | IO[bytes]
 
@@ -95,8 +97,10 @@ def fitted_shape(shape: Sequence[int], longest: int) -> list[int]:
 def _opened(source: Source, name: str | None) -> Iterator[Image.Image]:
     name = name or str(source)
     try:
-        with warnings.catch_warnings(action="ignore"):  # of a large size or odd metadata
+        with _WARNINGS_LOCK, warnings.catch_warnings(action="ignore"):  # of a large size or odd metadata
             image = Image.open(source, formats=_FORMATS)
+            if image.format != "PNG":  # whose metadata may lie behind all its pixels
+                image.getexif()
         with image:
             yield image
     except Image.DecompressionBombError:
