@@ -26,10 +26,10 @@ def test_orl(orl):
     assert np.mean(model.predict(np.concatenate(orl[:, 5:])) != people) <= 0.03
 
 
-def test_known_people_and_a_stranger_in_one_photo(orl):
+def test_known_people_and_strangers_in_one_photo(orl):
     model = nearkin.Classifier(features="faces").fit(np.concatenate(orl[1:7, :4]), np.repeat(list("bcdefg"), 4))
-    photo = np.pad(np.hstack([np.pad(orl[who, 4], 12, "edge") for who in (5, 20, 1)]), 10, "edge")
-    assert [face.name for face in nearkin.People(model).find(photo)] == ["f", "unknown", "b"]
+    photo = np.hstack([np.pad(orl[who, 4], 12, "edge") for who in (5, 10, 11, 12, 1)])
+    assert [face.name for face in nearkin.People(model).find(photo)] == ["f", "unknown", "unknown", "unknown", "b"]
 
 
 def test_the_command_learns_from_whole_photos(cli, tmp_path):

@@ -8,6 +8,7 @@ from PIL import Image
 
 import nearkin
 from nearkin import NearkinError
+from nearkin.files.folders import find_media
 
 PICTURES, LABELS = letters()
 ELSEWHERE = [255 - letter(character, 70, 3, (200, 150), (150, 50)) for character in "247"]
@@ -90,6 +91,27 @@ def test_text_bitmaps_of_differing_sizes(cli, tmp_path):
     assert "9 pictures as glyphs" in cli("fit", "set", "-o", "m.nk").err
     assert "(0 of 3)" in cli("evaluate", "m.nk", "set").out
     assert "2_25.txt" in cli("fit", "set", "--plain", "-o", "m.nk").complaint
+
+
+def test_explain_gives_each_neighbours_file_and_share(cli, tmp_path, monkeypatch):
+    Image.fromarray(ELSEWHERE[1]).save("mine.png")
+    cli("fit", save_letters(tmp_path / "set"), "-o", "m.nk")
+    lines = pl.DataFrame(json.loads(cli("explain", "m.nk", "mine.png", "--json").out))
+    assert set(lines["prediction"]) == {"4"}
+    assert lines["file"].to_list() == [find_media(tmp_path / "set").names[row] for row in lines["neighbour"]]
+    assert lines["distance"].is_sorted()
+    assert lines.filter(target="4")["share"].sum() == pytest.approx(lines["probability"][0])
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    assert lines.sort("share")["file"][-1] in cli("explain", "m.nk", "mine.png", "--top", 2).out
+
+
+def test_more_examples_of_a_new_class(tmp_path):
+    Image.fromarray(letter("A", 50)).save(tmp_path / "a.png")
+    model = nearkin.Classifier().fit(PICTURES, LABELS).partial_fit([tmp_path / "a.png"], ["A"])
+    assert model.predict([letter("A"), letter("4", 31)]).tolist() == ["A", "4"]
+    assert model.explain([letter("A")])["file"][0] == str(tmp_path / "a.png")
+    assert model.model_.pictures(np.array([0, 15])).shape == (2, 33, 33)
+    assert model.model_.assessment.error == pytest.approx(1 / 16)
 
 
 def test_a_damaged_example_is_named(cli, tmp_path):

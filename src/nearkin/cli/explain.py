@@ -69,7 +69,9 @@ def _show(model: Model, query: Any, explanation: Explanation, lines: pl.DataFram
     shown = np.sort(np.argsort(-np.abs(explanation.shares), kind="stable")[:top])
     header, asked = ["neighbour", "distance", "share", target, "adds"], []
     own: list[Any] = [()] * len(shown)
-    if explanation.examples:
+    if explanation.examples and not explanation.columns:  # pictures or sounds, which have only a file's name
+        header, own = [*header, "file"], explanation.examples(explanation.neighbours[shown]).rows()
+    elif explanation.examples:
         weights = dict(zip(model.columns.names, model.importances, strict=True))  # type: ignore[attr-defined]
         names = sorted(explanation.columns, key=lambda name: -weights[name])[:_COLUMNS_ON_A_SCREEN]
         examples = explanation.examples(explanation.neighbours[shown])[names]
@@ -81,5 +83,5 @@ def _show(model: Model, query: Any, explanation: Explanation, lines: pl.DataFram
         table.append([neighbour, float(f"{distance:.3g}"), round(share, 3), value, float(f"{added:.5g}"), *values])
     if left := len(lines) - len(shown):
         share, added = (np.delete(values, shown).sum() for values in (explanation.shares, explanation.contributions))
-        table.append([f"{left:,} more", None, round(share, 3), None, float(f"{added:.5g}"), *[None] * len(asked)])
+        table.append([f"{left:,} more", None, round(share, 3), None, float(f"{added:.5g}"), *[None] * len(own[0])])
     print_table(header, table)

@@ -15,6 +15,7 @@ class Coder(ABC):
     """Describes each picture or sound on its own, and learns from all the examples how to shorten the descriptions."""
 
     name: ClassVar[str]
+    hears: ClassVar[bool] = False  # whether it takes sounds
 
     shape: list[int]  # of the first example, or of the pictures that `drawn` makes
     directions: np.ndarray | None = None

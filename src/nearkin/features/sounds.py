@@ -25,6 +25,7 @@ _ENDS = np.array(list(itertools.product((0, -0.12, 0.12), (1, 0.88, 1.12))))
 @dataclass(frozen=True)
 class Sounds(Coder):
     name = "sounds"
+    hears = True
 
     def describe(self, items: Any) -> np.ndarray:
         return np.concatenate([_described(sound, _ENDS[:1]) for sound in items])

@@ -1,6 +1,7 @@
 """Nearest neighbours on pictures and sounds."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,14 +15,17 @@ from nearkin.files.folders import MediaFiles
 from nearkin.files.images import as_bytes
 from nearkin.files.model_file import Deferred, State
 from nearkin.learn import planes
+from nearkin.learn.assessment import Assessment, Trial, without_themselves
 from nearkin.learn.examples import Examples
+from nearkin.learn.explanation import Explanation
 from nearkin.learn.media_choice import CODERS, choose_coder
 from nearkin.learn.model import Settings
 from nearkin.learn.nearest_model import NearestModel, untuned_vote
 from nearkin.learn.votes import Ballots
+from nearkin.search.exclusion import Exclude
 from nearkin.search.matrices import column_names
 
-PLANES = "planes"
+PLANES = "hyperplane"
 _SHARES_AT_ONCE = 1 << 22
 
 
@@ -31,7 +35,7 @@ class MediaModel(NearestModel):
 
     coder: Coder
     thumbnails: Deferred  # a small picture of each example
-    sources: list[str] | None  # the file that each example came from
+    sources: Sequence[str | None] | None  # the file that each example came from
     columns: list[str] | None  # of the table whose rows were the pictures
 
     @classmethod
@@ -47,9 +51,7 @@ class MediaModel(NearestModel):
         sounds = settings.features == "sounds" or (settings.features == "auto" and media.are_sounds(rows))
         items = media.as_media(rows, sounds)
         coder = choose_coder(items, sounds, targets, classes is not None, settings)
-        batches = media.in_batches(items, sounds, lambda batch: _described_and_drawn(coder, batch))
-        descriptions, thumbnails = map(np.concatenate, zip(*batches, strict=True))
-        del batches
+        descriptions, thumbnails = _described_and_drawn(coder, items)
         counted = slice(None) if weights.all() else weights > 0
         coder = coder.fitted(descriptions[counted], None if classes is None else targets[counted])
         class_count, metric = 0 if classes is None else len(classes), settings.metric or "euclidean"
@@ -62,10 +64,7 @@ class MediaModel(NearestModel):
         return cls(settings, classes, target, examples, k, kernel, *fields)
 
     def encode(self, rows: Any) -> np.ndarray:
-        return np.concatenate(self._in_batches(rows, lambda batch: self.coder.encode(batch, self.examples.index)))
-
-    def outcome(self, rows: Any) -> np.ndarray:
-        return self.examples.outcome(self.ballots(self.encode(rows)))
+        return self._for_each(rows, lambda batch: self.coder.encode(batch, self.examples.index))
 
     def predict(self, rows: Any) -> np.ndarray:
         if self.classes is None:
@@ -74,14 +73,42 @@ class MediaModel(NearestModel):
         parts = (points[start : start + step] for start in range(0, len(points), step))
         return np.concatenate([self.classes[self.examples.outcome(self.ballots(part)).argmax(1)] for part in parts])
 
-    def voters(self, rows: Any) -> Ballots:
-        return self.examples.by_row(self.ballots(self.encode(rows)))
-
-    def ballots(self, points: np.ndarray) -> Ballots:
-        """The vote on what `encode` returned."""
+    def ballots(self, points: np.ndarray, exclude: Exclude | None = None) -> Ballots:
         if self.kernel != PLANES:
-            return self.examples.ballots(points, self.k, self.kernel)
-        return self.planes.vote(points, self.examples.ballots(points, self.k, "uniform"))
+            return self.examples.ballots(points, self.k, self.kernel, exclude)
+        return self.planes.vote(points, self.examples.ballots(points, self.k, "uniform", exclude))
+
+    def explain(self, rows: Any) -> Explanation:
+        import polars as pl
+
+        explanation = super().explain(rows)
+        if self.sources:
+            files = pl.DataFrame({"file": self.sources})
+            explanation.examples = lambda neighbours: files[neighbours]
+        return explanation
+
+    def extended(self, rows: Any, targets: np.ndarray, weights: np.ndarray) -> Self:
+        items = self._items(rows)
+        descriptions, thumbnails = _described_and_drawn(self.coder, items)
+        examples = self.examples.extended(self.coder.project(descriptions), targets, weights)
+        sources = self.sources or [None] * len(self.examples.points)
+        sources = [*sources, *(items.names if isinstance(items, MediaFiles) else [None] * len(items))]
+        thumbnails = np.concatenate([self.thumbnails.check(), thumbnails])
+        return replace(
+            self, examples=examples, thumbnails=Deferred(thumbnails), sources=sources if any(sources) else None
+        )
+
+    def left_out(self, points: np.ndarray) -> Assessment:
+        """The error on these of the index's points, each predicted by all the others."""
+        others = without_themselves(len(self.examples.masses), points)
+        trial = Trial.of(self.examples, points, self.ballots(self.examples.index.points(points), others))
+        return Assessment.of(self.examples, trial, trial)
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        """The examples also shaped the axes, so with few of them this is too hopeful."""
+        planar = self.kernel == PLANES and len(self.sampled_points) > 1
+        return self.left_out(self.sampled_points) if planar else super().assessment
 
     @cached_property
     def planes(self) -> planes.Planes:
@@ -93,22 +120,24 @@ class MediaModel(NearestModel):
 
     def pictures_of(self, rows: Any) -> np.ndarray:
         """The same for new pictures or sounds."""
-        return np.concatenate(self._in_batches(rows, lambda batch: _thumbnails(self.coder, batch)))
+        return self._for_each(rows, lambda batch: _thumbnails(self.coder, batch))
 
     def describe(self) -> str:
-        things = "recordings" if self.coder.name == "sounds" else f"pictures as {self.coder.name}"
-        return f"{self.task} from {len(self.examples.points):,} {things}, k = {self.k}"
+        things = "recordings" if self.coder.hears else f"pictures as {self.coder.name}"
+        return f"{self.task} from {len(self.examples.points):,} {things}, k = {self.k}, {self.kernel} votes"
 
-    def _in_batches(self, rows: Any, work: Any) -> list[Any]:
+    def _items(self, rows: Any) -> Any:
         if self.columns and (names := column_names(rows)):
             if missing := [name for name in self.columns if name not in names]:
                 raise NearkinError(f"the rows have no column {missing[0]!r}, which the model needs")
             rows = rows[self.columns]
-        sounds = self.coder.name == "sounds"
-        items = media.as_media(rows, sounds, self.coder.shape)
+        items = media.as_media(rows, self.coder.hears, self.coder.shape)
         if not len(items):
             raise NearkinError("there are no rows to predict")
-        return media.in_batches(items, sounds, work)
+        return items
+
+    def _for_each(self, rows: Any, work: Callable[[Any], np.ndarray]) -> np.ndarray:
+        return np.concatenate(media.in_batches(self._items(rows), self.coder.hears, work))
 
     def _state(self) -> State:
         coder = {"name": self.coder.name, "fields": vars(self.coder)}
@@ -120,9 +149,12 @@ class MediaModel(NearestModel):
         return super()._restored(state) | {"coder": CODERS[state["coder"]["name"]](**state["coder"]["fields"])}
 
 
-def _described_and_drawn(coder: Coder, batch: Any) -> tuple[np.ndarray, np.ndarray]:
-    batch = coder.cropped(batch)
-    return coder.describe(batch), _thumbnails(coder, batch)
+def _described_and_drawn(coder: Coder, items: Any) -> tuple[np.ndarray, ...]:
+    def work(batch: Any) -> tuple[np.ndarray, np.ndarray]:
+        batch = coder.cropped(batch)
+        return coder.describe(batch), _thumbnails(coder, batch)
+
+    return tuple(map(np.concatenate, zip(*media.in_batches(items, coder.hears, work), strict=True)))
 
 
 def _thumbnails(coder: Coder, batch: Any) -> np.ndarray:
