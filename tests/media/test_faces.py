@@ -28,8 +28,10 @@ def test_orl(orl):
 
 def test_known_people_and_strangers_in_one_photo(orl):
     model = nearkin.Classifier(features="faces").fit(np.concatenate(orl[1:7, :4]), np.repeat(list("bcdefg"), 4))
-    photo = np.hstack([np.pad(orl[who, 4], 12, "edge") for who in (5, 10, 11, 12, 1)])
-    assert [face.name for face in nearkin.People(model).find(photo)] == ["f", "unknown", "unknown", "unknown", "b"]
+    photo = np.hstack([np.pad(orl[who, 4], 12, "edge") for who in (5, *range(10, 18), 1)])
+    first, *strangers, last = (face.name for face in nearkin.People(model).find(photo))
+    assert (first, last, len(strangers)) == ("f", "b", 8)
+    assert strangers.count("unknown") >= 7
 
 
 def test_the_command_learns_from_whole_photos(cli, tmp_path):

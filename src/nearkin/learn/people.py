@@ -14,7 +14,7 @@ from nearkin.search.exclusion import Exclude
 UNKNOWN = "unknown"
 _SMALLEST = 1 / 32  # of the photo's longer side
 # A face is a stranger's past this share of the usual distance between two known people, and always past the widest gap.
-_SHARE, _WIDEST_GAP = 0.82, 0.24
+_SHARE, _WIDEST_GAP = 0.78, 0.22
 _SAMPLE = 1000
 
 
