@@ -1,3 +1,4 @@
+import csv
 import io
 import json
 import os
@@ -89,7 +90,9 @@ def test_folders(cli, corpus, trained, arguments):
         (folder / f"{number}.eml").write_bytes(mail)
     assert cli("spam", "learn", "--store", "s.db", *arguments.split()).status == 0
     rows = json.loads(cli("spam", "check", "--store", "s.db", "mail", "--json").out)
+    piped = list(csv.DictReader(cli("spam", "check", "--store", "s.db", "mail").out.splitlines()))
     assert len(rows) == 90
+    assert [row | {"probability": float(row["probability"])} for row in piped] == rows
     assert rows[0] == {"message": "mail/Junk/0.eml", "verdict": "spam", "probability": trained.score(corpus[0][0])[0]}
     result = json.loads(cli("spam", "evaluate", "--store", "s.db", "mail", "--json").out)
     assert (result["error_rate"], result["one_minus_auc"], result["ham"]["ham"]) == (0, 0, 60)

@@ -4,6 +4,7 @@ import base64
 import email
 import gzip
 import mailbox
+import re
 import tracemalloc
 import unicodedata
 from email.message import EmailMessage
@@ -13,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nearkin import NearkinError
-from nearkin.features.words import plain, word_spans, words
+from nearkin.features.words import plain, shapes, word_spans, words
 from nearkin.files import mailboxes
 from nearkin.files.mailboxes import read_messages
 from nearkin.files.mime import MOST_TEXT, read_mail
@@ -61,6 +62,12 @@ def test_markup_gives_what_a_reader_sees(make, body):
 )
 def test_tricks_of_spelling_change_nothing(trick):
     assert distinct_keys(hashes_of(trick)) == distinct_keys(hashes_of("Free prize NOW"))
+
+
+@given(st.text("aZ9 ,$ж\n", max_size=19))
+def test_shapes_are_those_of_a_plain_rewrite(text):
+    rewritten = re.sub("ж+", "x", re.sub("Z+", "A", re.sub("a+", "a", text)))
+    assert shapes(plain(text)) == set(rewritten.encode().split())
 
 
 def test_scripts_keep_their_words():

@@ -1,5 +1,7 @@
 """`nearkin spam`. A delivery waits for `check`, so this imports nothing heavy until it is needed."""
 
+import csv
+import sys
 from collections.abc import Callable, Iterator
 from itertools import chain, islice, pairwise
 from pathlib import Path
@@ -129,8 +131,14 @@ def check(
     names: list[str] = []
     with working("Checking"):
         probabilities = spam_filter.score(names.append(name) or mail for name, mail in chain(first, messages))  # type: ignore[func-returns-value]
-    printable = [name.encode(errors="replace").decode() for name in names]
-    return _emit_verdicts(spam_filter, {"message": printable}, probabilities, output, as_json)
+    # A name that a spreadsheet would take for a formula is the same path with ./ before it.
+    names = ["./" * (name[0] in "=+-@\t\r") + name.encode(errors="replace").decode() for name in names]
+    if output or as_json or sys.stdout.isatty():
+        return _emit_verdicts(spam_filter, {"message": names}, probabilities, output, as_json)
+    rows = zip(names, map(spam_filter.verdict, probabilities), probabilities.tolist(), strict=True)
+    # `emit` would write the same, but loading Polars takes as long as checking a thousand mails.
+    csv.writer(sys.stdout, lineterminator="\n").writerows([("message", "verdict", "probability"), *rows])
+    return 0
 
 
 @spam.command(context_settings=_SWITCHED)

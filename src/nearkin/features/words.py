@@ -6,7 +6,6 @@ The work is done by translation tables over whole texts, never by a Python loop 
 import re
 import string
 import unicodedata
-from functools import lru_cache
 
 _UNSPACED = re.compile(  # Thai, Lao, Tibetan, Myanmar, Khmer, and the scripts of China and Japan
     "[\u0e00-\u109f\u1780-\u17ff\u2e80-\u312f\u31a0-\ua4cf\uf900-\ufaff\U00020000-\U0003ffff]"
@@ -23,6 +22,7 @@ _LOOK_ALIKES = str.maketrans(
 _CAPITAL_LOOK_ALIKES = str.maketrans("ΗΝΥϹӀ", "HNYCI")  # unlike their small forms
 _PUNCTUATION = {"Pd": "-", "Pi": "'", "Pf": "'"}
 _SIGNS = b"$%!"  # the ASCII signs that count as words
+_PAST_ASCII = bytes(range(128, 256))
 _CONTROLS = bytes([*range(9), *range(14, 32), 127])
 
 
@@ -32,11 +32,9 @@ def _byte_table(changes: dict[bytes, bytes]) -> bytes:
 
 _UPPER, _LOWER = string.ascii_uppercase.encode(), string.ascii_lowercase.encode()
 _TO_WORDS = bytes.lower(_byte_table({string.punctuation.encode().translate(None, _SIGNS): b" "}))
-_TO_SHAPES = _byte_table(
-    {_UPPER: b"A", _LOWER: b"a", string.digits.encode(): b"9", bytes(range(128, 256)): b"x", b'"`': b"'"}
-)
-_REPEATED_LETTER = re.compile(rb"([Aax])\1+")
-_REPEATED = re.compile(rb"(.)\1+")
+_TO_SHAPES = _byte_table({_UPPER: b"A", _LOWER: b"a", string.digits.encode(): b"9", _PAST_ASCII: b"x", b'"`': b"'"})
+_LETTER_BITS = bytes({b"a": 32, b"A": 64, b"x": 128}.get(bytes([code]), 0) for code in range(256))
+_REPEATED = re.compile(rb"(.)(?=\1)")
 _LONGEST_SHAPE = 20
 
 
@@ -89,18 +87,25 @@ def word_spans(text: str) -> list[tuple[int, int]]:
 
 def shapes(plain_text: bytes) -> set[bytes]:
     """The patterns of what stands between spaces: "Win $250" has `Aa` and `$999`."""
-    return set(map(_short_shape, set(plain_text.translate(_TO_SHAPES).split())))
+    return {shape[:_LONGEST_SHAPE] for shape in set(_shaped(plain_text))}
 
 
 def outline(plain_text: bytes) -> bytes:
     """The pattern of the start of a whole line: "Re: 2 offers" has `Aa: 9 a`."""
-    return _REPEATED.sub(rb"\1", b" ".join(plain_text.translate(_TO_SHAPES).split())[:100])[:_LONGEST_SHAPE]
+    return _REPEATED.sub(b"", b" ".join(_shaped(plain_text))[: 3 * _LONGEST_SHAPE])[:_LONGEST_SHAPE]
 
 
 def _spaced(plain_text: bytes) -> bytes:
     return plain_text.translate(_TO_WORDS).replace(b"$", b" $ ").replace(b"%", b" % ").replace(b"!", b" ! ")
 
 
-@lru_cache(1 << 15)
-def _short_shape(shape: bytes) -> bytes:
-    return _REPEATED_LETTER.sub(rb"\1", shape)[:_LONGEST_SHAPE]
+def _shaped(plain_text: bytes) -> list[bytes]:
+    """The shapes in order, with one letter for each run of like letters.
+
+    A regular expression would take a fifth of a mail's time. Read as one long integer, the text meets a copy shifted by
+    a byte, which finds every repeat at once; adding them lifts those letters past ASCII, where they are deleted.
+    """
+    shaped = plain_text.translate(_TO_SHAPES)
+    letters = int.from_bytes(shaped.translate(_LETTER_BITS))
+    lifted = int.from_bytes(shaped) + (letters & letters >> 8)
+    return lifted.to_bytes(len(shaped)).translate(None, _PAST_ASCII).split()

@@ -12,7 +12,7 @@ from nearkin.files.atomic import PathLike
 from nearkin.files.mime import header_end, unmarked
 from nearkin.files.streams import opened
 
-_BLOCK_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 16
 # Asking for a time and a header keeps a body's own "From ..." from splitting a mail that was never escaped.
 _ENVELOPE = rb"From [^\n]{0,300}\d\d:\d\d[^\n]{0,100}\n(?=[!-9;-~]{1,100}:)"
 _LONGEST_ENVELOPE = 600
@@ -58,7 +58,7 @@ def _in_file(path: str, named: bool = False, one_mail: bool = False) -> Iterator
             if content := first + stream.read():
                 yield path, content
         else:
-            mails = _split(start if len(first) < _BLOCK_BYTES else first, stream)
+            mails = _split(start, stream)
             opening, second = next(mails), next(mails, None)
             if second is None:
                 yield path, opening

@@ -5,11 +5,11 @@ import codecs
 import re
 import unicodedata
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
+from functools import lru_cache
 
 import webencodings
 
@@ -137,15 +137,23 @@ def _headers(block: bytes) -> dict[str, bytes]:
 
 
 def _part(headers: dict[str, bytes], start: int) -> _Part:
-    parsed, parameters = Message(), {}
-    for name in ("content-disposition", "content-type"):
-        if name in headers:
-            parsed[name] = headers[name].decode("latin-1")
-            with suppress(TypeError, ValueError):  # `email` trips over some broken continuations
-                for key, value in parsed.get_params([], name)[1:]:
-                    parameters[key] = value if isinstance(value, str) else value[2]
-    encoding = headers.get("content-transfer-encoding", b"").decode("latin-1").lower()
-    return _Part(parsed.get_content_type(), encoding, parameters, start)
+    kind, parameters = _parsed(headers.get("content-type", b""))
+    _, more = _parsed(headers.get("content-disposition", b""))
+    return _Part(
+        kind, headers.get("content-transfer-encoding", b"").decode("latin-1").lower(), more | parameters, start
+    )
+
+
+@lru_cache(256)
+def _parsed(value: bytes) -> tuple[str, dict[str, str]]:
+    """A header's type and parameters."""
+    header = Message()
+    header["content-type"] = value.decode("latin-1")
+    try:
+        parameters = header.get_params([])[1:]
+    except (TypeError, ValueError):  # `email` trips over some broken continuations
+        parameters = []
+    return header.get_content_type(), {key: text if isinstance(text, str) else text[2] for key, text in parameters}
 
 
 def _parts(message: bytes, part: _Part) -> Iterator[_Part]:
@@ -193,14 +201,14 @@ def _unwrapped(content: bytes, encoding: str) -> bytes:
 
 def _text(content: bytes, charset: str) -> str:
     """Decode as a browser would. Mail often names the wrong charset, or none."""
+    if content.isascii() and b"\0" not in content and b"\x1b" not in content:  # unlike UTF-16 and ISO-2022
+        return content.decode().replace("\r\n", "\n")
     declared = webencodings.lookup(charset) if charset.isascii() else None
     if not content.isascii():
         if _is_utf8(content):
             declared = webencodings.UTF8
         elif declared is None or declared is webencodings.UTF8 or "ascii" in charset.lower():
             declared = webencodings.lookup(_guessed_charset(content))
-    elif declared and declared.name.startswith("utf-16") and b"\0" not in content:
-        declared = None
     if declared is None or declared.name == "replacement":
         declared = webencodings.lookup("windows-1252")
     return webencodings.decode(content, "gb18030" if declared.name == "gbk" else declared)[0].replace("\r\n", "\n")

@@ -25,12 +25,14 @@ class Keys:
 
     @classmethod
     def from_hashes(cls, batch: Sequence[tokens.Hashes]) -> Self:
-        words = np.frombuffer(b"".join(hashes.words for hashes in batch), np.uint64)
+        words = np.frombuffer(b"".join(hashes.words for hashes in batch), KEY)
         singles, pairs = tokens.word_key(words), tokens.pair_key(words[:-1], words[1:])
         pieces, start = [], 0
         for hashes in batch:
-            stop = start + len(hashes.words)
-            keys = np.concatenate((singles[start:stop], pairs[start : max(start, stop - 1)], hashes.traits))
+            stop = start + len(hashes.words) // KEY.itemsize
+            keys = np.concatenate(
+                (singles[start:stop], pairs[start : max(start, stop - 1)], np.frombuffer(hashes.traits, KEY))
+            )
             keys.sort()
             pieces.append(np.concatenate((keys[:1], keys[1:][keys[1:] != keys[:-1]])))
             start = stop
@@ -51,8 +53,8 @@ class Counts:
         self.totals, self.line = store.totals, store.line
         records = read_records(store, keys)
         # A last record, above any key, ends every search.
-        self._keys = np.append(records["key"], np.uint64(2**64 - 1))
-        self._counts = np.append(records.view(KEY)[1::2], np.uint64(0))
+        self._records = np.append(records.view(KEY), np.array([2**64 - 1, 0], KEY)).astype(KEY, copy=False).view(RECORD)
+        self._keys = self._records["key"].copy()
         # Keys are evenly spread, so their top bits say almost exactly where each one lies.
         bits = len(self._keys).bit_length()
         self._shift = np.uint64(64 - bits)
@@ -62,38 +64,39 @@ class Counts:
     def scores(self, batch: Keys, learnt_as: np.ndarray | None = None) -> np.ndarray:
         """Each message's score. One that was learnt as ham (0) or spam (1) is scored as if it had not been."""
         owners = np.repeat(np.arange(len(batch.sizes)), batch.sizes)
-        ham, spam = self._lookup(batch.keys)
-        totals = self.totals
-        if learnt_as is not None:
-            was_ham, was_spam = (learnt_as == 0)[owners], (learnt_as == 1)[owners]
-            ham, spam = np.maximum(ham - was_ham, 0), np.maximum(spam - was_spam, 0)
-            totals = Totals(np.maximum(totals.ham - was_ham, 1), np.maximum(totals.spam - was_spam, 1))
         kinds = batch.keys.view(np.int64) & tokens.KIND_BITS
         sections = np.take(weighing.KIND_SECTIONS, kinds)
         scores = np.zeros(len(batch.sizes))
         for section, padding in enumerate(weighing.PADDING):
-            part = sections == section
-            own_totals = totals if learnt_as is None else Totals(totals.ham[part], totals.spam[part])
+            part = np.flatnonzero(sections == section)
+            owner, totals = owners.take(part), self.totals
+            ham, spam = self._lookup(batch.keys.take(part))
+            if learnt_as is not None:
+                was_ham, was_spam = (learnt_as == 0)[owner], (learnt_as == 1)[owner]
+                ham, spam = np.maximum(ham - was_ham, 0), np.maximum(spam - was_spam, 0)
+                totals = Totals(np.maximum(totals.ham - was_ham, 1), np.maximum(totals.spam - was_spam, 1))
             ratios, weights = weighing.weigh(
-                ham[part], spam[part], own_totals, weighing.SMOOTHING[section], weighing.EMPHASIS[section], np.log
+                ham, spam, totals, weighing.SMOOTHING[section], weighing.EMPHASIS[section], np.log
             )
-            weights *= np.take(weighing.KIND_WEIGHTS, kinds[part])
-            sums = [np.bincount(owners[part], values, len(scores)) for values in (ratios * weights, weights)]
-            scores += sums[0] / (sums[1] + padding)
+            weights *= np.take(weighing.KIND_WEIGHTS, kinds.take(part))
+            present = np.flatnonzero(np.diff(owner, prepend=-1))  # where each message's keys start
+            scores[owner[present]] += np.add.reduceat(ratios * weights, present) / (
+                np.add.reduceat(weights, present) + padding
+            )
         return scores
 
     def probabilities(self, batch: Keys, learnt_as: np.ndarray | None = None) -> np.ndarray:
         return probabilities(self.scores(batch, learnt_as), self.line)
 
     def _lookup(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        places = self._starts[(keys >> self._shift).view(np.int64)].astype(np.int64)
-        behind = np.flatnonzero(self._keys[places] < keys)
-        for _ in range(3):
-            places[behind] += 1
-            behind = behind[self._keys[places[behind]] < keys[behind]]
+        places = self._starts.take((keys >> self._shift).view(np.int64)).astype(np.int64)
+        for _ in range(2):
+            places += self._keys.take(places) < keys
+        behind = np.flatnonzero(self._keys.take(places) < keys)
         places[behind] = np.searchsorted(self._keys, keys[behind])
-        counts = (self._counts[places] * (self._keys[places] == keys)).astype(KEY).view("<u4").astype(np.float64)
-        return counts[::2], counts[1::2]
+        found = self._records.take(places)
+        known = (found["key"] == keys).astype(np.float64)
+        return found["ham"] * known, found["spam"] * known
 
 
 def probabilities(scores: np.ndarray, line: Line) -> np.ndarray:

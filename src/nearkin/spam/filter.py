@@ -17,7 +17,7 @@ from nearkin.spam.weighing import Totals
 if TYPE_CHECKING:
     import numpy as np
 
-HAM_CUTOFF, SPAM_CUTOFF = 0.3, 0.95
+HAM_CUTOFF, SPAM_CUTOFF = 0.4, 0.98
 _LESSONS_AT_ONCE = 10_000  # in one transaction
 
 
@@ -102,7 +102,7 @@ class SpamFilter:
 
         self._require_training(self.totals)
         batches = mapped(tokens.hashes_of, _checked(messages))
-        first = list(islice(batches, 2))  # sets the workers going, before the wait for NumPy and the counts
+        first = list(islice(batches, 2))  # sets the workers going before the wait for NumPy and the counts
 
         import numpy as np
 

@@ -70,8 +70,8 @@ def explanation(
     mail = read_mail(message)
     text = tokens.shown_text(mail)
     spans = word_spans(text)
-    word_keys = [tokens.word_key(word) for word in hashes.words]
-    pair_keys = [tokens.pair_key(*pair) for pair in pairwise(hashes.words)]
+    word_keys = [tokens.word_key(word) for word in tokens.numbers(hashes.words)]
+    pair_keys = [tokens.pair_key(*pair) for pair in pairwise(tokens.numbers(hashes.words))]
     spellings = [text[start:stop] for start, stop in spans]
     gaps = ("" if before[1] == after[0] else " " for before, after in pairwise(spans))
     pairs = [gap.join(pair) for gap, pair in zip(gaps, pairwise(spellings), strict=True)]

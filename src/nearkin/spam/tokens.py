@@ -4,13 +4,13 @@ A store holds only keys, so a change to what is noticed, or to how it is keyed, 
 """
 
 import math
-from array import array
+import struct
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any, NamedTuple
 
-from xxhash import xxh3_64_intdigest as hashed
+from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
 from nearkin.features.words import outline, plain, shapes, words
 from nearkin.files.mime import Mail, essence, read_mail
@@ -32,8 +32,8 @@ _ADDRESSING = ("from", "reply-to", "to", "cc")
 class Hashes(NamedTuple):
     """A message on its way to keys. The costly step, from words to distinct keys, is left for NumPy to do in bulk."""
 
-    words: "array[int]"  # a hash for each word, in order
-    traits: "array[int]"  # the keys of everything else
+    words: bytes  # a hash for each word, in order
+    traits: bytes  # the keys of everything else; both as little-endian 64-bit numbers
 
 
 def shown_text(mail: Mail) -> str:
@@ -46,12 +46,16 @@ def hashes_of(message: Message) -> Hashes:
     text = plain(shown_text(mail))
     found = words(text)
     keys = [trait_key(kind, name) for kind, names in traits(mail, text, found) for name in names]
-    return Hashes(array("Q", list(map(hashed, found))), array("Q", keys))
+    return Hashes(b"".join(map(xxh3_64_digest, found)), struct.pack(f"<{len(keys)}Q", *keys))
+
+
+def numbers(packed: bytes) -> tuple[int, ...]:
+    return struct.unpack(f"<{len(packed) // 8}Q", packed)
 
 
 def distinct_keys(hashes: Hashes) -> list[int]:
-    pairs = (pair_key(*pair) for pair in pairwise(hashes.words))
-    return sorted({*map(word_key, hashes.words), *pairs, *hashes.traits})
+    found = numbers(hashes.words)
+    return sorted({*map(word_key, found), *starmap(pair_key, pairwise(found)), *numbers(hashes.traits)})
 
 
 def word_key(word_hash: Any) -> Any:
@@ -64,7 +68,7 @@ def pair_key(first_hash: Any, second_hash: Any) -> Any:
 
 
 def trait_key(kind: int, name: bytes) -> int:
-    return hashed(name) & _HASH_BITS | kind
+    return xxh3_64_intdigest(name) & _HASH_BITS | kind
 
 
 def traits(mail: Mail, text: bytes, found: list[bytes]) -> Iterator[tuple[int, Any]]:

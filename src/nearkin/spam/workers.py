@@ -26,7 +26,7 @@ _BATCH_BYTES = 1 << 19
 _MESSAGE_OVERHEAD = 400  # what a message costs, in bytes of text, however short it is
 _BATCHES_WORTH_WORKERS = 6
 _MOST_WORKERS = 6  # more would wait for the one process that does the counting
-_BATCHES_AHEAD = 4  # for each worker
+_BATCHES_AHEAD = 10  # for each worker: enough to keep it busy while the caller loads NumPy and the counts
 _SERVE = """
 import pickle, signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -86,7 +86,7 @@ def _in_workers(
         pending: deque[Future[list[Result]]] = deque()
         for batch in batches:
             pending.append(pool.submit(ask, batch))
-            while pending and (len(pending) > _BATCHES_AHEAD * count or pending[0].done()):
+            if len(pending) > _BATCHES_AHEAD * count:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
