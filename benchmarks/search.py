@@ -45,7 +45,7 @@ def measure(contender: str, case: Case) -> tuple[float, float]:
     build_time, search = best_of(lambda: build(points, work), patience=1)
     if case.one_at_a_time:
         return build_time, best_of(lambda: [search(query[None]) for query in queries])[0]
-    search_time, answer = best_of(lambda: search(queries), repeats=5, patience=2)
+    search_time, answer = best_of(lambda: search(queries), repeats=5, patience=1)
     if contender == "nearkin":
         _check(points, queries, case, answer)
     return build_time, search_time

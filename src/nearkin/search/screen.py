@@ -83,7 +83,7 @@ class Screen:
                 coder,
                 np.empty(size, np.int64),
                 np.empty((len(coder.codes), 4), np.float32),
-                aligned_empty((ROWS, TILE), np.float32),
+                aligned_empty((2 * ROWS, TILE), np.float32),
             )
 
         work = self._codes.tiles.nbytes + 2 * self._codes.terms.nbytes + _WORK_PER_NEIGHBOUR * k

@@ -137,5 +137,5 @@ def choose_strategy(points: np.ndarray, distinct: int, metric: Metric) -> str:
     if code in (records.HALF_SQUARED, records.NEGATIVE_DOT):
         return "screen"
     if code in (records.EUCLIDEAN, records.MANHATTAN):
-        return "tree" if width <= max(3, math.log2(distinct) - 8) else "screen"
+        return "tree" if width <= max(3, math.log2(distinct) - 8.5) else "screen"
     return "tree"

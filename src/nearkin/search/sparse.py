@@ -9,6 +9,7 @@ from scipy import sparse
 from nearkin.files.model_file import State
 from nearkin.search.kernels.postings import Postings, Sparse, sweep_postings, to_unit_rows
 from nearkin.search.kernels.shortlist import new_shortlists
+from nearkin.search.kernels.tile import TILE
 from nearkin.search.metrics import Metric
 from nearkin.search.records import MANHATTAN, UNIT, Nearest, frozen, read_only
 from nearkin.search.summation import LANES
@@ -45,7 +46,7 @@ class SparseSegment:
 
         def answer(part: slice) -> None:
             lists = new_shortlists(1, nearest.ids.shape[1], 0)
-            scratch = np.zeros(len(self)), *_room(longest)
+            scratch = np.full(len(index.sizes), -0.0, np.float32), *_room(longest)
             sweep_postings(index, self._metric.formula, rows, sizes, part.start, part.stop, nearest, lists, *scratch)
 
         work = len(self) + self._matrix.nnz // 16 + 1000 * nearest.ids.shape[1]
@@ -69,25 +70,30 @@ class SparseSegment:
     def _index(self) -> Postings:
         rows, sizes = self._prepared(self._matrix)
         matrix = self._matrix
-        columns = _as_record(sparse.csr_array((rows.values, matrix.indices, matrix.indptr), matrix.shape).tocsc())
-        return Postings(rows, columns, sizes, (_longest(rows) + 32) * 2.0**-50, self.width)
+        with np.errstate(over="ignore", under="ignore"):
+            values = rows.values.astype(np.float32)
+        columns = _as_record(
+            sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape).tocsc(), np.float32
+        )
+        return Postings(rows, columns, read_only(np.pad(sizes, (0, -len(sizes) % TILE))), self.width)
 
     def _prepared(self, matrix: sparse.csr_array) -> tuple[Sparse, np.ndarray]:
         """The rows in float64 and in their metric's form, and their sizes."""
-        rows = _as_record(matrix)
+        rows = _as_record(matrix, np.float64)
         if self._metric.form == UNIT:
             values = np.empty(len(rows.values))
             to_unit_rows(rows, self.width, values, *_room(_longest(rows)))
-            return rows._replace(values=read_only(values)), read_only(np.ones(matrix.shape[0]))
+            return rows._replace(values=read_only(values)), read_only(np.ones(matrix.shape[0], np.float32))
         with np.errstate(over="ignore", under="ignore"):
             terms = np.abs(rows.values) if self._metric.formula.code == MANHATTAN else np.square(rows.values)
         owners = np.arange(matrix.shape[0]).repeat(np.diff(rows.starts))
-        return rows, read_only(np.bincount(owners, terms, matrix.shape[0]).astype(np.float64))
+        sizes = np.bincount(owners, terms, matrix.shape[0])
+        return rows, read_only(np.where(sizes < 2.0**100, sizes, np.nan).astype(np.float32))
 
 
-def _as_record(matrix: Any) -> Sparse:
+def _as_record(matrix: Any, dtype: type) -> Sparse:
     places = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
-    return frozen(Sparse(matrix.indptr.astype(np.int64), places, matrix.data.astype(np.float64, copy=False)))
+    return frozen(Sparse(matrix.indptr.astype(np.int64), places, matrix.data.astype(dtype, copy=False)))
 
 
 def _longest(rows: Sparse) -> int:

@@ -9,6 +9,7 @@ from nearkin.search.kernels.jit import helper, int64, kernel, loose_helper
 from nearkin.search.kernels.tile import NORM, ROWS, SCALE, SLACK, TILE, project_rows
 from nearkin.search.kernels.vectors import address_of
 from nearkin.search.records import MANHATTAN, NEGATIVE_DOT, Rows
+from nearkin.search.scratch import borrow
 
 POINT_LEVELS = 127
 # The sums of wider rows could overflow 32 bits, so they are all treated as wild.
@@ -59,8 +60,10 @@ class Coder(NamedTuple):
 def new_coder(frame: Frame, rows: int) -> Coder:
     rows += -rows % ROWS
     width, axes = frame.centres.shape[1], len(frame.axes) * TILE
-    centred, projected = np.zeros((rows, width), np.float32), np.empty((ROWS, axes), np.float32)
-    return Coder(centred, projected, np.zeros((rows, 4 * step_count(frame)), np.int8), *np.empty((5, rows)))
+    shapes = ((rows, width), "f4"), ((ROWS, axes), "f4"), ((rows, 4 * step_count(frame)), "i1")
+    centred, projected, codes = borrow("coder", *shapes)
+    codes[:, -4:] = 0  # the padding of the last step
+    return Coder(centred, projected, codes, *np.empty((5, rows)))
 
 
 def step_count(frame: Frame) -> int:

@@ -10,10 +10,13 @@ from nearkin.search.kernels.jit import helper, inline, int64, kernel
 from nearkin.search.kernels.shortlist import Shortlists, sortable, tighten
 from nearkin.search.kernels.tile import TILE
 from nearkin.search.records import HALF_SQUARED, MANHATTAN, NEGATIVE_DOT, Formula, Nearest
-from nearkin.search.summation import LANES, RIGHT_ANGLE
+from nearkin.search.summation import LANES
 
-# Unit rows with fewer values than this, and a dot product of 0, cannot round to further than RIGHT_ANGLE from 1.
-_SURELY_RIGHT = 1024
+# Unit rows with fewer values than this, and no column in common, cannot round to further than RIGHT_ANGLE from 1.
+_SURELY_RIGHT = 2048
+_UNDERFLOW = 2.0**-80
+# The bits of -0.0, which no sum of terms that cancel can give.
+_UNTOUCHED = -(2**31)
 
 
 class Sparse(NamedTuple):
@@ -26,9 +29,8 @@ class Sparse(NamedTuple):
 
 class Postings(NamedTuple):
     rows: Sparse
-    columns: Sparse
-    sizes: np.ndarray  # each row's sum of squares, or for Manhattan of absolute values
-    rounding: float  # bounds the relative error of any row's sums
+    columns: Sparse  # in float32, as are the scores
+    sizes: np.ndarray  # each row's sum of squares, or for Manhattan of absolute values; NaN if too large
     width: int
 
 
@@ -87,7 +89,7 @@ def to_unit_rows(rows: Sparse, width: int, out: np.ndarray, pair: np.ndarray, de
 def _add_shared(columns: Sparse, queries: Sparse, query: int, manhattan: bool, shared: np.ndarray) -> None:
     """Add to each point what the columns that it shares with the query take off its score."""
     for entry in range(queries.starts[query], queries.starts[query + 1]):
-        column, value = queries.places[entry], queries.values[entry]
+        column, value = queries.places[entry], np.float32(queries.values[entry])
         span = slice(columns.starts[column], columns.starts[column + 1])
         points, values = columns.places[span], columns.values[span]
         if manhattan:
@@ -95,7 +97,7 @@ def _add_shared(columns: Sparse, queries: Sparse, query: int, manhattan: bool, s
                 shared[points[posting]] += abs(value) + abs(values[posting]) - abs(value - values[posting])
         else:
             for posting in range(len(points)):
-                shared[points[posting]] += 2 * value * values[posting]
+                shared[points[posting]] += (value + value) * values[posting]
 
 
 @helper
@@ -134,35 +136,37 @@ def sweep_postings(
     pair: np.ndarray,
     depths: np.ndarray,
 ) -> None:
-    """Answer the queries from `first` to `stop`. `shared` holds a zero for each point, before and after."""
+    """Answer the queries from `first` to `stop`. `shared` holds -0.0 for each point, before and after."""
     k, state, cosine = nearest.ids.shape[1], lists.slots[0], formula.code == HALF_SQUARED
     counted = 0.0 if formula.code == NEGATIVE_DOT else 1.0
     for query in range(first, stop):
         _add_shared(index.columns, queries, query, formula.code == MANHATTAN, shared)
         entries = queries.starts[query + 1] - queries.starts[query]
-        rounding = index.rounding + entries * 2.0**-50 + 4 * RIGHT_ANGLE
-        low, high, size = counted - rounding, counted + rounding, sizes[query]
+        rounding, size = (entries + 16) * 2.0**-22, sizes[query]
+        low, high = np.float32(counted - rounding), np.float32(counted + rounding)
         state.threshold, state.review_at = score_of(formula, nearest.queries[query].reach, int64(1), 1.0), k
         for start in range(0, len(shared), TILE):
             taken, point_sizes = shared[start : start + TILE], index.sizes[start : start + TILE]
-            threshold, survivors = state.threshold, 0
-            for lane in range(len(taken)):
-                survivors += not (point_sizes[lane] + size) * low - taken[lane] > threshold
-            for lane in range(len(taken) if survivors else 0):
+            threshold = np.float32(state.threshold + abs(state.threshold) * 2.0**-22 + _UNDERFLOW)
+            survivors = False
+            for lane in range(TILE):
+                survivors |= not (point_sizes[lane] + size) * low - taken[lane] > threshold
+            for lane in range(min(TILE, len(index.rows.starts) - 1 - start) if survivors else 0):
                 point, both = start + lane, point_sizes[lane] + size
                 if both * low - taken[lane] > threshold or first_permitted(nearest, query, point) < 0:
                     continue
+                untouched = np.float32(taken[lane]).view(np.int32) == _UNTOUCHED
                 length = index.rows.starts[point + 1] - index.rows.starts[point]
-                if cosine and taken[lane] == 0 and (entries * length == 0 or entries + length < _SURELY_RIGHT):
+                if cosine and untouched and (entries * length == 0 or entries + length < _SURELY_RIGHT):
                     offer(nearest, query, point, 1.0)
                     continue
-                upper = both * high - taken[lane] + 2.0**-900
-                lists.lower[0, state.count] = both * low - taken[lane] if upper < np.inf else -np.inf
+                upper = both * high - taken[lane] + _UNDERFLOW
+                lists.lower[0, state.count] = both * low - taken[lane] - _UNDERFLOW if upper < np.inf else -np.inf
                 lists.upper[0, state.count] = sortable(upper if upper < np.inf else np.inf)
                 lists.ids[0, state.count] = point
                 state.count += 1
-            for lane in range(len(taken)):
-                taken[lane] = 0
+            for lane in range(TILE):
+                taken[lane] = -0.0
             if state.count >= state.review_at:
                 tighten(lists, int64(0), k)
                 if state.count > lists.ids.shape[1] // 2:

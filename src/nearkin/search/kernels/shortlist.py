@@ -4,15 +4,19 @@ The k-th smallest upper bound is a threshold that k points are sure to meet, so 
 without its rows ever being read. Only what is left at the end gets the true distance.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
 
 from nearkin.search.kernels.collector import offer
 from nearkin.search.kernels.distances import distance, prefetch_row, read_row, score_of
-from nearkin.search.kernels.jit import helper, inline, int64
+from nearkin.search.kernels.jit import helper, inline, int64, intrinsic
 from nearkin.search.kernels.tile import TILE
+from nearkin.search.kernels.vectors import I16, I64, Vector, address_of, count_ones, load, splat
 from nearkin.search.records import Formula, Nearest, Rows
+from nearkin.search.scratch import borrow
 
 # Bounds and thresholds are scores (see `score_of`). `low` and `high` bound a query's own part of a score.
 _SLOT = np.dtype([(name, "f8") for name in ("threshold", "low", "high")] + [("count", "i8"), ("review_at", "i8")])
@@ -27,13 +31,13 @@ class Shortlists(NamedTuple):
 
 
 def capacity(k: int) -> int:
-    return 4 * k + 8 * TILE
+    return 4 * k + 8 * TILE + 8  # rows that are not a power of two apart share the cache better
 
 
 def new_shortlists(slots: int, k: int, width: int) -> Shortlists:
     shape = (slots, capacity(k))
-    bounds = np.empty(shape), np.empty(shape, np.int64), np.empty(shape, np.int32)
-    return Shortlists(np.zeros(slots, _SLOT), *bounds, np.empty((slots + 1, width)))
+    arrays = borrow("shortlists", (shape, "f8"), (shape, "i8"), (shape, "i4"), ((slots + 1, width), "f8"))
+    return Shortlists(np.zeros(slots, _SLOT), *arrays)
 
 
 @inline
@@ -47,57 +51,82 @@ def sortable(score: float) -> int:
     return _flip(np.float64(score).view(np.int64))  # type: ignore[arg-type]
 
 
+@intrinsic
+def _at_most(_: Any, keys: Any, limit: Any) -> Any:
+    """A bit for each of 16 keys that is at most `limit`."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+        flags = builder.icmp_signed(
+            "<=", load(builder, arguments[0], Vector(I64, 16)), splat(builder, arguments[1], 16)
+        )
+        return builder.zext(builder.bitcast(flags, I16), I64)
+
+    return types.int64(types.int64, types.int64), emit
+
+
 @inline
 def _count_within(keys: np.ndarray, count: int, limit: int) -> int:
     total = 0
-    for entry in range(count):
-        total += keys[entry] <= limit
+    for start in range(0, count, 16):  # a row has room past its count, so there is no remainder to loop over
+        total += count_ones(np.uint64(_at_most(address_of(keys, start), limit) & ((1 << min(count - start, 16)) - 1)))
     return total
+
+
+@helper
+def kth_threshold(keys: np.ndarray, count: int, k: int, threshold: float) -> float:
+    """A score that k of the first `count` keys, and few more, do not exceed; or `threshold` if that is lower."""
+    high = sortable(threshold)
+    within = _count_within(keys, count, high)
+    if within > k:
+        low, top = high, -high - 1
+        for entry in range(count):
+            low, top = min(low, keys[entry]), max(top, keys[entry])
+        high = min(high, top)
+        while within > k + k // 8 and low < high:
+            middle = (low >> 1) + (high >> 1) + (low & high & 1)
+            found = _count_within(keys, count, middle)
+            enough = found >= k
+            low, high, within = low if enough else middle + 1, middle if enough else high, found if enough else within
+    return np.int64(_flip(high)).view(np.float64)
 
 
 @helper
 def tighten(lists: Shortlists, slot: int, k: int) -> None:
     """Lower the threshold to about the k-th upper bound, and drop what lies past it."""
     state, lower, upper, ids = lists.slots[slot], lists.lower[slot], lists.upper[slot], lists.ids[slot]
-    count, high = state.count, sortable(state.threshold)
-    within = _count_within(upper, count, high)
-    if within > k:
-        low, top = high, -high - 1
-        for entry in range(count):
-            low, top = min(low, upper[entry]), max(top, upper[entry])
-        high = min(high, top)
-        while within > k + k // 16 and low < high:
-            middle = (low >> 1) + (high >> 1) + (low & high & 1)
-            found = _count_within(upper, count, middle)
-            if found >= k:
-                high, within = middle, found
-            else:
-                low = middle + 1
-        state.threshold = np.int64(_flip(high)).view(np.float64)
-    kept, threshold = 0, state.threshold
-    for entry in range(count):
+    threshold = state.threshold = kth_threshold(upper, state.count, k, state.threshold)
+    kept = np.uint64(0)
+    for entry in range(state.count):
         bound = lower[entry]
         lower[kept], upper[kept], ids[kept] = bound, upper[entry], ids[entry]
-        kept += bound <= threshold
+        kept += np.uint64(bound <= threshold)
     state.count = kept
-    state.review_at = min(kept + max(k, kept // 2), len(ids) - TILE)
+    state.review_at = min(state.count + max(k, state.count // 2), len(ids) - 2 * TILE)
 
 
 @helper
 def verify(
-    lists: Shortlists, slot: int, keep: int, points: Rows, formula: Formula, zoom: float, nearest: Nearest, query: int
+    lists: Shortlists,
+    slot: int,
+    k: int,
+    keep: int,
+    points: Rows,
+    formula: Formula,
+    zoom: float,
+    nearest: Nearest,
+    query: int,
 ) -> None:
     """Give the true distance to shortlisted points, the most promising first, until at most `keep` are left."""
     state, lower, upper, ids = lists.slots[slot], lists.lower[slot], lists.upper[slot], lists.ids[slot]
     row, sure = lists.vectors[len(lists.slots)], sortable(state.threshold)
     first = state.count
     for entry in range(state.count - 1, -1, -1):  # the points that are sure to meet the threshold go to the end
-        if upper[entry] <= sure:
-            first -= 1
-            lower[entry], lower[first] = lower[first], lower[entry]
-            upper[entry], upper[first] = upper[first], upper[entry]
-            ids[entry], ids[first] = ids[first], ids[entry]
-    ahead = max(1, 1024 // points.content.shape[1])
+        place = first - 1
+        first -= upper[entry] <= sure
+        lower[entry], lower[place] = lower[place], lower[entry]
+        upper[entry], upper[place] = upper[place], upper[entry]
+        ids[entry], ids[place] = ids[place], ids[entry]
+    ahead = max(1, 2048 // points.content.shape[1])
     while state.count > keep:
         for entry in range(first, min(first + ahead, state.count)):
             prefetch_row(points, ids[entry])
@@ -110,4 +139,4 @@ def verify(
                 offer(nearest, query, point, distance(formula, lists.vectors[slot], row))
                 state.threshold = min(state.threshold, score_of(formula, nearest.queries[query].reach, len(row), zoom))
         state.count, first = first, 0
-        tighten(lists, slot, nearest.ids.shape[1])
+        tighten(lists, slot, k)

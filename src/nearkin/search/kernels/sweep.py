@@ -7,7 +7,7 @@ from nearkin.search.kernels.collector import finish, first_permitted
 from nearkin.search.kernels.distances import read_row, score_of
 from nearkin.search.kernels.jit import helper, inline, int64, kernel, loose_helper
 from nearkin.search.kernels.processors import PROCESSOR
-from nearkin.search.kernels.shortlist import Shortlists, sortable, tighten, verify
+from nearkin.search.kernels.shortlist import Shortlists, kth_threshold, sortable, tighten, verify
 from nearkin.search.kernels.tile import (
     GAIN,
     LIMIT,
@@ -16,6 +16,7 @@ from nearkin.search.kernels.tile import (
     OFFSET,
     ROWS,
     SLACK,
+    TILE,
     minima,
     products,
     screening,
@@ -29,6 +30,8 @@ _QUERY_LEVELS, _POINT_OFFSET = PROCESSOR.query_levels, PROCESSOR.point_offset
 _SPAN_BYTES = 256 * 1024
 # Covers all float64 rounding, here and in the true distance, for rows of up to 2**17 columns.
 _ROUNDING = 2.0**-32
+# Steps of the tile that are worth spending, for each neighbour, on a first threshold.
+_LOOK = 220
 
 _products_of_rows, _products_of_one = screening(products, ROWS), screening(products, 1)
 _minima_of_rows, _minima_of_one = screening(minima, ROWS), screening(minima, 1)
@@ -113,6 +116,54 @@ def _next_hit(
 
 
 @inline
+def _spread(terms: np.ndarray, lane: int, margin: float) -> float:
+    """How far a point's upper bound lies above its lower one."""
+    return np.float32(4 * NORM_MARGIN) * abs(terms[NORM, lane]) - np.float32(2) * margin * terms[SLACK, lane]
+
+
+@helper
+def _first_thresholds(
+    codes: Codes,
+    manhattan: bool,
+    cell: int,
+    k: int,
+    lists: Shortlists,
+    coder: Coder,
+    slots: np.ndarray,
+    terms: np.ndarray,
+    bounds: np.ndarray,
+) -> None:
+    """Set thresholds from a look at a cell's first tiles, which spares the shortlists most of their early entries.
+
+    The least upper bound in each lane belongs to a different point, so the k-th least of those is a threshold.
+    """
+    blocks, start = (3 * k) // (2 * TILE) + 1, codes.starts[cell]
+    each = min(codes.starts[cell + 1] - start, _LOOK * k // (codes.tiles.shape[1] + 3) + 2 * blocks) // blocks
+    for first in range(0, len(slots) if each else 0, ROWS):
+        rows = min(ROWS, len(slots) - first)
+        addresses = address_of(coder.codes, first), address_of(terms, first), address_of(bounds, 0)
+        for block in range(blocks):
+            least = bounds[ROWS:]
+            least[:] = np.inf
+            for tile in range(start + block * each, start + (block + 1) * each):
+                _next_hit(codes, manhattan, tile, tile + 1, rows, *addresses)
+                for row in range(rows):
+                    margin, lower, lowest = terms[first + row, MARGIN], bounds[row], least[row]
+                    for lane in range(len(lower)):
+                        upper = lower[lane] + _spread(codes.terms[tile], lane, margin)
+                        lowest[lane] = upper if upper < lowest[lane] else lowest[lane]
+            for row in range(rows):
+                slot = slots[first + row]
+                high, uppers = lists.slots[slot].high, lists.upper[slot, block * TILE :]
+                for lane in range(TILE):
+                    uppers[lane] = sortable(least[row, lane] + high)
+        for row in range(first, first + rows):
+            state = lists.slots[slots[row]]
+            state.threshold = kth_threshold(lists.upper[slots[row]], blocks * TILE, k, state.threshold)
+            state.review_at, terms[row, LIMIT] = 2 * k + 8, _limit(state.threshold, state.low)
+
+
+@inline
 def _shortlist(
     codes: Codes,
     tile: int,
@@ -122,24 +173,24 @@ def _shortlist(
     slot: int,
     nearest: Nearest,
     query: int,
+    ruled: bool,
 ) -> None:
     """Add a tile's survivors to a query's shortlist."""
     state = lists.slots[slot]
     survivors = within_limit(address_of(bounds, 0), terms[LIMIT])
     while survivors:
-        lane = trailing_zeros(survivors)
+        lane = np.uint64(trailing_zeros(survivors))
         survivors &= survivors - 1
-        point = first_permitted(nearest, query, int64(codes.ids[tile, lane]))
+        point = int64(codes.ids[tile, lane])
+        point = first_permitted(nearest, query, point) if ruled else point
         if point < 0:
             continue
-        bound, entry = np.float64(bounds[lane]), state.count
-        spread = (
-            4 * NORM_MARGIN * abs(codes.terms[tile, NORM, lane]) - 2.0 * terms[MARGIN] * codes.terms[tile, SLACK, lane]
-        )
+        bound, entry = np.float64(bounds[lane]), np.uint64(state.count)
+        spread = _spread(codes.terms[tile], int64(lane), terms[MARGIN])
         lists.lower[slot, entry] = bound + state.low
         lists.upper[slot, entry] = sortable(bound + spread + state.high if bound > -np.inf else np.inf)
         lists.ids[slot, entry] = point
-        state.count = entry + 1
+        state.count += 1
 
 
 @kernel
@@ -165,12 +216,17 @@ def sweep(
     for slot in range(len(batch)):
         read_row(queries, batch[slot], lists.vectors[slot])
         lists.slots[slot].threshold = score_of(formula, nearest.queries[batch[slot]].reach, points.width, frame.zoom)
+    ruled = len(nearest.allow) + len(nearest.tags) > 0
+    for number in batch:  # a query's own point stays on its shortlist, and takes up one place there
+        k = max(k, nearest.ids.shape[1] + (nearest.queries[number].own >= 0))
     for visit in range(2 * cells):
         cell, active = visit % cells, 0
         for slot in range(len(batch)):
             slots[active] = slot
             active += (homes[slot] == cell) == (visit < cells)
         active = _enter(frame, cell, codes.radii[cell], lists, coder, slots[:active], terms)
+        if visit < cells and active and not ruled and lists.slots[slots[0]].threshold == np.inf:
+            _first_thresholds(codes, manhattan, cell, k, lists, coder, slots[:active], terms, bounds)
         for start in range(codes.starts[cell], codes.starts[cell + 1], span):
             stop, first = min(start + span, codes.starts[cell + 1]), 0
             while first < active:
@@ -184,14 +240,16 @@ def sweep(
                         hits &= hits - 1
                         slot = slots[first + row]
                         state = lists.slots[slot]
-                        _shortlist(codes, tile, bounds[row], terms[first + row], lists, slot, nearest, batch[slot])
+                        _shortlist(
+                            codes, tile, bounds[row], terms[first + row], lists, slot, nearest, batch[slot], ruled
+                        )
                         if state.count >= state.review_at:
                             tighten(lists, slot, k)
                             if state.count > crowded:
-                                verify(lists, slot, crowded // 2, points, formula, frame.zoom, nearest, batch[slot])
+                                verify(lists, slot, k, crowded // 2, points, formula, frame.zoom, nearest, batch[slot])
                             terms[first + row, LIMIT] = _limit(state.threshold, state.low)
                 first += rows
     for slot in range(len(batch)):
         tighten(lists, slot, k)
-        verify(lists, slot, int64(0), points, formula, frame.zoom, nearest, batch[slot])
+        verify(lists, slot, k, int64(0), points, formula, frame.zoom, nearest, batch[slot])
         finish(nearest, batch[slot])
