@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from nearkin.errors import NearkinError as NearkinError
     from nearkin.estimators.nearest import Classifier as Classifier
     from nearkin.estimators.nearest import Regressor as Regressor
+    from nearkin.forecast.forecaster import Forecaster as Forecaster
     from nearkin.learn.people import People as People
     from nearkin.loading import load as load
     from nearkin.ocr import read_text as read_text
@@ -23,6 +24,7 @@ __all__, __getattr__, __dir__ = exports(
     __name__,
     Classifier="estimators.nearest",
     Exclude="search.exclusion",
+    Forecaster="forecast.forecaster",
     Index="search.index",
     NearkinError="errors",
     People="learn.people",

@@ -24,6 +24,8 @@ COMMANDS = {
     "fetch": ("fetch:fetch", "Download MNIST."),
     "ocr": ("ocr:ocr", "Read the text in a picture or a PDF."),
     "spam": ("spam:spam", "Filter mail and text messages."),
+    "forecast": ("forecast:forecast", "Forecast a series from similar past days."),
+    "backtest": ("forecast:backtest", "Test whether a forecast beats the naive rules."),
 }
 
 

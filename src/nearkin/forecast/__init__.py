@@ -1,0 +1,1 @@
+"""Forecasts from similar past days, and honest tests of them."""
