@@ -1,15 +1,19 @@
 """Turns the errors that earlier forecasts really made into quantiles for the next ones."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from nearkin.forecast.recipe import squeeze, unsqueeze
+from nearkin.forecast.smoothing import Chain
 from nearkin.forecast.walk import Estimates
 
 WINDOW = 250
 # With fewer independent errors than this, a lean to one side is more likely chance than skew.
 _ENOUGH_FOR_SKEW = 100
+_LATELY_RATE, _LATELY_PRIOR = 0.04, 4
 _QUERIES_AT_ONCE = 4096
 
 
@@ -30,11 +34,11 @@ def quantiles(record: Record, estimates: Estimates, origins: np.ndarray, band: i
     past = record.estimates
     shut = (record.actual == 0) & (past.zero_is_closed == 1)
     errors = (squeeze(record.actual, past.scales) - past.centres) / past.spreads
-    errors, shut, foreseen = (
-        np.append(np.where(shut, np.nan, errors), np.nan),
-        np.append(shut, False),
-        np.append(past.closed, -1),
-    )
+    errors[shut] = np.nan
+    lately = _lately(record.rows, errors, band)
+    errors /= lately(record.rows + 1 - band)
+    estimates = replace(estimates, spreads=estimates.spreads * lately(origins))
+    errors, shut, foreseen = np.append(errors, np.nan), np.append(shut, False), np.append(past.closed, -1)
     result = np.empty((len(levels), len(origins)))
     for start in range(0, len(origins), _QUERIES_AT_ONCE):
         here = slice(start, start + _QUERIES_AT_ONCE)
@@ -51,6 +55,13 @@ def quantiles(record: Record, estimates: Estimates, origins: np.ndarray, band: i
 
 def _values(estimates: Estimates, errors: np.ndarray | float) -> np.ndarray:
     return np.maximum(unsqueeze(estimates.centres + errors * estimates.spreads, estimates.scales), estimates.floors)
+
+
+def _lately(rows: np.ndarray, errors: np.ndarray, band: int) -> Callable[[np.ndarray], np.ndarray]:
+    """The recent size of the errors at an origin, about 1 in usual times. Calm and rough spells both last."""
+    chain = Chain(np.zeros(len(errors)), np.isfinite(errors))
+    sizes = 1 + chain.means(np.minimum(np.abs(errors), 8) - 1, _LATELY_RATE / band, _LATELY_PRIOR * band)
+    return lambda origins: sizes[np.searchsorted(rows[chain.rows], origins) - 1]
 
 
 def _sorted_errors(errors: np.ndarray, band: int) -> tuple[np.ndarray, np.ndarray]:

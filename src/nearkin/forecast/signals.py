@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.forecast.recipe import Recipe, squeeze
+from nearkin.forecast.recipe import Recipe, squeeze, unsqueeze
 from nearkin.forecast.series import DAY, Series, day_of_month, day_of_year, days_of, weekdays
 from nearkin.forecast.smoothing import Baseline, Chain
 
 _LEVEL_RATE = 0.13  # a mean over about 14 rows
 _LATELY_RATE, _SLOW_RATE = 0.4, 0.03
 _ECHO_RATES = (1, 0.3)
+_DRIFT_PRIOR_ROWS = 5
 _MOST_FLAGS = 12
 _OTHER_YEARS_DAYS = 60
 _DAYS_TO_LEARN_A_YEAR = 400
@@ -40,6 +41,7 @@ class Demand:
         self.warm_up = min(cycle if seasons else 1, recipe.rows // 4)
 
         known, (holidays, occasions) = recipe.known_columns(series), _holidays(series, frequency.days)
+        self._scale = recipe.scale
         year = _circle(day_of_year(times), 366)
         # The target's baseline has soaked up the recent weather, so the weather counts by its own departure from one.
         self._drivers = np.column_stack(
@@ -51,6 +53,7 @@ class Demand:
         adjusted, wave = self._baseline.adjusted, self._baseline.wave[:, 0]
         self._recent = [self._everything.means(adjusted[:, :1], rate) for rate in (1, _SLOW_RATE)]
         self._recent.append(self._everything.means(adjusted, _LATELY_RATE))
+        self._levels = unsqueeze(self._recent[-1][:, 0], recipe.scale)
         self._echoes = [(chain, chain.means(wave, rate)) for chain in chains.values() for rate in _ECHO_RATES]
         self._repeats = [(chain, chain.means(self.values, 1)) for chain in seasons]
 
@@ -72,6 +75,7 @@ class Demand:
         expected, last = level + offset, self._everything.latest(targets, origins)
         features = [self._drivers[targets] - expected[:, 1:], horizons, offset[:, 0], self._calendar[targets]]
         features += [means[last] - level[:, : means.shape[1]] for means in self._recent]
+        features.append(self._drift(level[:, 0], last, horizons))
         for sources, usual in ((self._echoes, offset), (self._repeats, expected)):
             for chain, means in sources:
                 links = chain.latest(targets, origins)
@@ -81,6 +85,12 @@ class Demand:
         return Described(
             expected[:, 0], np.column_stack(features), np.column_stack([self._setting[targets], offset[:, 0]])
         )
+
+    def _drift(self, level: np.ndarray, last: np.ndarray, horizons: np.ndarray) -> np.ndarray:
+        """What a straight line would add to the level, if it kept the slope of the later half of the history."""
+        slope = (self._levels[last] - self._levels[last // 2]) / (last - last // 2 + _DRIFT_PRIOR_ROWS)
+        lag = (1 - _LEVEL_RATE) / _LEVEL_RATE
+        return squeeze(unsqueeze(level, self._scale) + slope * (horizons + lag), self._scale) - level
 
     def outcomes(self, targets: np.ndarray, origins: np.ndarray) -> np.ndarray:
         return self.values[targets]

@@ -51,13 +51,20 @@ class Vote(NamedTuple):
     implied: np.ndarray
 
 
+class _Line(NamedTuple):
+    slopes: np.ndarray
+    intercept: float
+    noise: float
+    streak: float  # how many successive examples make one independent piece of evidence
+
+
 def consult(examples: Days, departures: np.ndarray, fitted: int, queries: Days, overlap: int, style: Style) -> Vote:
     """Scale and fit on the first `fitted` examples. Any example from before a query's origin may vote on it.
 
     `overlap` is how many successive examples share a stretch of the future, and so count as less than that many.
     """
     features, wanted = _standardised(examples.features, queries.features, fitted)
-    slopes, intercept, noise = _fit_line(features[:fitted], departures[:fitted], overlap, style.robust)
+    slopes, intercept, noise, streak = _fit_line(features[:fitted], departures[:fitted], overlap, style.robust)
     residuals = departures - intercept - (features * slopes).sum(axis=1)
     line = intercept + (wanted * slopes).sum(axis=1)
 
@@ -81,7 +88,7 @@ def consult(examples: Days, departures: np.ndarray, fitted: int, queries: Days, 
         neighbours = index.neighbours_with_ties(places[here], style.k, exclude=earlier[here])
         ids, distances, shares = _padded(votes.cast(neighbours, np.ones(len(points)), style.k, style.kernel), style.k)
         # In so many dimensions all the distances are alike, and squaring the shares restores some contrast.
-        weights = local_weights(points[ids] - places[here, None], shares**2 * trust[ids], style.ridge)
+        weights = local_weights(points[ids] - places[here, None], shares**2 * trust[ids], style.ridge * streak)
         implied = line[here, None] + residuals[ids]
         spreads = np.sqrt((shares * np.abs(residuals[ids])).sum(axis=1) * noise) + 0.2 * noise
         parts.append(((weights * implied).sum(axis=1), spreads, examples.times[ids], distances, weights, implied))
@@ -100,8 +107,8 @@ def _standardised(examples: np.ndarray, queries: np.ndarray, fitted: int) -> tup
     return examples, queries
 
 
-def _fit_line(features: np.ndarray, targets: np.ndarray, overlap: int, robust: bool) -> tuple[np.ndarray, float, float]:
-    """A ridge fit that penalises each slope the more, the less evidence it has. Returns the noise's size as well."""
+def _fit_line(features: np.ndarray, targets: np.ndarray, overlap: int, robust: bool) -> _Line:
+    """A ridge fit that penalises each slope the more, the less evidence it has."""
     design = np.column_stack([features, np.ones(len(targets))])
     weights, penalties = np.ones(len(targets)), np.full(features.shape[1], float(_FIRST_PENALTY))
     for _ in range(_ROUNDS):
@@ -113,11 +120,11 @@ def _fit_line(features: np.ndarray, targets: np.ndarray, overlap: int, robust: b
         noise = max(1.48 * float(np.median(misses)), 0.5 * misses.mean()) if robust else residuals.std()
         noise = max(noise, 1e-9)
         echo = np.clip(residuals[1:] @ residuals[:-1] / (residuals @ residuals + 1e-30), 0, 0.99)
-        variance = noise**2 * min(overlap, (1 + echo) / (1 - echo))
-        penalties = 0.1 + _SCEPTICISM / (fit**2 / variance + np.diag(inverse))[:-1]
+        streak = min(overlap, (1 + echo) / (1 - echo))
+        penalties = 0.1 + _SCEPTICISM / (fit**2 / (noise**2 * streak) + np.diag(inverse))[:-1]
         if robust:
             weights = _trust(residuals, noise)
-    return fit[:-1], fit[-1], noise
+    return _Line(fit[:-1], fit[-1], noise, streak)
 
 
 def _trust(residuals: np.ndarray, noise: float) -> np.ndarray:
