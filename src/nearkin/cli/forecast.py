@@ -72,6 +72,8 @@ def forecast(
             forecaster.predict(coming, coverage=coverage, unsold_cost=unsold_cost, missed_cost=missed_cost)
         )
         days = to_polars(forecaster.explain(coming) if explain else forecaster.explain(coming, _SHOWN_DAYS))
+    if forecaster.options.direction:
+        note('Such calls seldom beat "always up"; `nearkin backtest --direction` says whether these do')
     if chart:
         from nearkin.report.forecast_chart import draw_forecast
 
@@ -130,7 +132,8 @@ def _fitted(data: Path, extra: tuple[Path, ...], **settings: Any) -> Forecaster:
 
 def _beside(table: pl.DataFrame, days: pl.DataFrame, by: list[str]) -> pl.DataFrame:
     when = pl.col("similar_date").dt.to_string("%F" if table["date"].dtype == pl.Date else "%F %R")
-    listed = pl.format("{} ({})", when, pl.col("actual").round(2).cast(pl.String).str.strip_suffix(".0"))
+    actual = pl.col("actual").round(2) if days["actual"].dtype.is_numeric() else pl.col("actual")
+    listed = pl.format("{} ({})", when, actual.cast(pl.String).str.strip_suffix(".0"))
     days = days.group_by(*by, "date").agg(similar_days=listed.str.join("; "))
     return table.join(days, [*by, "date"], "left", maintain_order="left", nulls_equal=True)
 

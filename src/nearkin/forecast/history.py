@@ -50,7 +50,7 @@ class History:
             raise NearkinError(f"the history has no rows; supply at least {FEWEST_ROWS}")
         date = sheets.column_named(table, options.date) if options.date else sheets.date_column(table)
         by, clock = [sheets.column_named(table, name) for name in options.by], sheets.clock_column(table, date)
-        target = _target_column(table, options.target, [date, *by])
+        target = _target_column(table, options.target, [date, clock, *by])
         if clash := set(by) & {date, *RESULT_NAMES}:
             raise NearkinError(f"the column {clash.pop()!r} cannot name the series; choose another, or rename it")
         day_first = is_day_first(table[date]) if options.day_first is None else options.day_first
@@ -154,7 +154,7 @@ class History:
                 yield sheets.as_text(column) if kind == pl.String else sheets.as_numbers(column)
 
 
-def _target_column(table: pl.DataFrame, target: str | None, keys: list[str]) -> str:
+def _target_column(table: pl.DataFrame, target: str | None, keys: list[str | None]) -> str:
     if target:
         target = sheets.column_named(table, target)
         if target in keys:

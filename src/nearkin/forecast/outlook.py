@@ -70,7 +70,7 @@ def similar_days(history: History, question: Question, count: int) -> pl.DataFra
         table = table.with_columns(
             rank=ranks[shown],
             similar_date=theirs[history.date],
-            actual=theirs[history.target],
+            actual=np.where(vote.observed[shown], "up", "down") if direction else theirs[history.target],
             implied=implied[shown],
             weight=vote.weights[shown],
             distance=vote.distances[shown],

@@ -49,6 +49,7 @@ class Vote(NamedTuple):
     distances: np.ndarray
     weights: np.ndarray
     implied: np.ndarray
+    observed: np.ndarray  # the neighbours' own departures
 
 
 class _Line(NamedTuple):
@@ -91,7 +92,17 @@ def consult(examples: Days, departures: np.ndarray, fitted: int, queries: Days, 
         weights = local_weights(points[ids] - places[here, None], shares**2 * trust[ids], style.ridge * streak)
         implied = line[here, None] + residuals[ids]
         spreads = np.sqrt((shares * np.abs(residuals[ids])).sum(axis=1) * noise) + 0.2 * noise
-        parts.append(((weights * implied).sum(axis=1), spreads, examples.times[ids], distances, weights, implied))
+        parts.append(
+            (
+                (weights * implied).sum(axis=1),
+                spreads,
+                examples.times[ids],
+                distances,
+                weights,
+                implied,
+                departures[ids],
+            )
+        )
     return Vote(*map(np.concatenate, zip(*parts, strict=True)))
 
 
