@@ -48,7 +48,7 @@ def radius_votes(kind: Any) -> Job:
 
 def small_table(kind: Any) -> Job:
     X, y = _labelled(1000, 10)
-    return lambda: kind().fit(X[:800], y[:800]).predict(X[800:])
+    return lambda: [kind().fit(X[:800], y[:800]).predict(X[800:]) for _ in range(100)]
 
 
 def _labelled(rows: int, columns: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -67,7 +67,7 @@ CASES = {
     for case in (
         Case("KNeighborsClassifier", "1,000 x 4; 1,000 calls of `predict`, one row each", one_row),
         Case("KNeighborsClassifier", "MNIST pixels as float32, 60,000 x 784; fit, and predict 10,000", mnist),
-        Case("KNeighborsRegressor", "800 x 10; fit, and predict 200", small_table),
+        Case("KNeighborsRegressor", "800 x 10; fit, and predict 200, 100 times", small_table),
         Case("RadiusNeighborsClassifier", "100,000 x 3; fit, and predict 20,000", radius_votes),
         Case("LocalOutlierFactor", "30,000 x 8; fit", outliers),
         Case("KNNImputer", "20,000 x 20, a fifth missing; `fit_transform`", imputer),
@@ -76,11 +76,12 @@ CASES = {
 
 
 def measure(library: str, case: Case) -> tuple[float, float, np.ndarray]:
-    """Seconds, the process's peak megabytes, and the answer."""
+    """Seconds, the megabytes that the work added to the process's peak, and the answer."""
     warnings.simplefilter("ignore")
     module = "sklearn.impute" if (library, case.estimator) == ("sklearn", "KNNImputer") else f"{library}.neighbors"
-    seconds, answer = best_of(case.prepare(getattr(import_module(module), case.estimator)), repeats=7, patience=5)
-    return seconds, peak_megabytes(), np.asarray(answer)
+    job, before = case.prepare(getattr(import_module(module), case.estimator)), peak_megabytes()
+    seconds, answer = best_of(job, repeats=7, patience=5)
+    return seconds, peak_megabytes() - before, np.asarray(answer)
 
 
 def compare(case: Case) -> list[str]:
