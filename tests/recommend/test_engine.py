@@ -62,7 +62,7 @@ def test_regressions_match_a_dense_solver(monkeypatch, head, at_once, density):
     for number, target in enumerate(targets):
         _, members, found = weights.take(np.array([number]))
         others = np.setdiff1d(np.flatnonzero(candidates[number]), target)
-        assert dense[target, members].tolist() == sorted(dense[target, others], reverse=True)[:12]
+        assert sorted(dense[target, members], reverse=True) == sorted(dense[target, others], reverse=True)[:12]
         left = dense[np.ix_(members, members)] + 0.5 + np.diag(ridge[fast.order][members])
         assert found == pytest.approx(np.linalg.solve(left, dense[target, members] + 0.5), abs=1e-4)
 

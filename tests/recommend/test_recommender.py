@@ -81,6 +81,11 @@ def test_new_ratings_count_at_once(ratings, titles):
     assert len(model.add({"ann": rated}).recommend(["ann", 10])) == 20
 
 
+def test_an_unknown_item_is_rated_like_one_that_nobody_has_rated(ratings):
+    listed = Recommender().fit(ratings, titles={100: "Heat", 999: "New"})
+    assert Recommender().fit(ratings).predict(10, [100, 999]) == pytest.approx(listed.predict(10, [100, 999]))
+
+
 def test_watching_says_more_than_rating():
     rows = [(f"{kind} {n}", item, 4, 60) for n in range(9) for kind in "ab" for item in (kind, f"like {kind}")]
     rows += [("me", "a", 5, 1), ("me", "b", 3, 900), ("me", "c", None, 30), ("other", "c", 1, None)]
@@ -164,8 +169,7 @@ def test_evaluation_matches_a_count_by_hand(ratings):
         offered |= set(items)
     error = np.sqrt(np.mean((model.predict(test["user"], test["item"]) - test["rating"].to_numpy()) ** 2))
     ours, popular = Recommender().evaluate(ratings).rows()
-    assert ours[1:] == pytest.approx((error, np.mean(gains), np.mean(recalls), len(offered) / 60), abs=0.02)
-    assert ours[2:4] == pytest.approx((np.mean(gains), np.mean(recalls)))
+    assert ours[1:] == pytest.approx((error, np.mean(gains), np.mean(recalls), len(offered) / 60), abs=1e-5)
     assert ours[1] < popular[1]
     assert ours[2] > popular[2]
 

@@ -16,12 +16,13 @@ from nearkin.recommend.products import Ranking, best_unseen, nearest_columns, ra
 from nearkin.recommend.ratings import Ratings
 from nearkin.recommend.rows import Rows, from_padded, largest, stacked
 from nearkin.recommend.terms import POPULAR, Terms, one_each, together
+from nearkin.search.threads import run_parallel, slices
 
 if TYPE_CHECKING:
     from nearkin.recommend.crowd import Crowd
     from nearkin.recommend.stars import StarPredictor
 
-_PAIRS_AT_ONCE = 50_000
+_PAIRS_AT_ONCE, _BATCHES_AT_ONCE = 25_000, 4
 # Added to an item's squared length, so that two items with one user, the same one, are not the closest of all.
 _SIMILARITY_SHRINKAGE = 5
 
@@ -93,17 +94,26 @@ class Fitted:
             parts.append(terms.only(lists.take(row).ids, lists.offsets[row[0]]))
         return together(*parts)
 
-    def rating_terms(self, users: np.ndarray, items: np.ndarray) -> Terms:
+    @cached_property
+    def rater(self) -> "Crowd | StarPredictor":
         if self.ratings.scale is None:
             raise NearkinError("this recommender was fitted on no ratings, so it can make lists but cannot predict one")
-        return self.crowd.rating_terms(users, items) if self.method.plain else self._stars.terms(users, items)
+        if self.method.plain:
+            return self.crowd
+        from nearkin.recommend.stars import StarPredictor
+
+        return StarPredictor(self.ratings)
 
     def predict(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         # Pairs with an item in common share most of their work, or in the textbook's method those with a user.
-        order, ratings = np.argsort(users if self.method.plain else items), np.empty(len(users))
-        for start in range(0, len(order), _PAIRS_AT_ONCE):
-            pairs = order[start : start + _PAIRS_AT_ONCE]
-            ratings[pairs] = self.rating_terms(users[pairs], items[pairs]).totals(len(pairs))
+        order, ratings, rater = np.argsort(users if self.method.plain else items), np.empty(len(users)), self.rater
+        batches = [order[part] for part in slices(len(order), _PAIRS_AT_ONCE, _PAIRS_AT_ONCE)]
+
+        def work(first: int) -> None:
+            for pairs in batches[first::_BATCHES_AT_ONCE]:
+                ratings[pairs] = rater.rating_terms(users[pairs], items[pairs]).totals(len(pairs))
+
+        run_parallel(work, range(min(len(batches), _BATCHES_AT_ONCE)))
         return ratings.clip(*self.ratings.scale or (0, 0))  # the sum of the terms may be a last digit outside
 
     def similar_items(self, item: int, n: int) -> Rows:
@@ -158,12 +168,6 @@ class Fitted:
     @cached_property
     def _ranking(self) -> Ranking:
         return ranking_by(self.popularity)
-
-    @cached_property
-    def _stars(self) -> "StarPredictor":
-        from nearkin.recommend.stars import StarPredictor
-
-        return StarPredictor(self.ratings)
 
     @cached_property
     def _likers(self) -> tuple[Rows, Rows, np.ndarray]:

@@ -5,13 +5,13 @@ product is taken from the row of the rarer column, which is cheap to make. Only 
 columns are dear, and a table of fixed size remembers those.
 """
 
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from nearkin.recommend.kernels import cholesky, products
 from nearkin.recommend.rows import Rows, from_padded, offsets_of, stacked
-from nearkin.search.records import new_nearest
 from nearkin.search.threads import run_parallel, slices
 
 _HEAD = 2048
@@ -37,51 +37,60 @@ class Gram:
         self, targets: np.ndarray, candidates: Rows, choices: np.ndarray, k: int
     ) -> tuple[Rows, np.ndarray]:
         """Each of the sorted targets' k nearest in its row of `candidates`, and their places there."""
+        left, right = self._factors
 
         def work(part: slice) -> Rows:
-            best = new_nearest(len(targets[part]), k)
-            products.best_candidates(
-                self.columns, targets[part], self.rows, candidates, choices[part], self._sums(), best
-            )
-            return from_padded(best.ids, -best.distances)
+            shape, scratch = (len(targets[part]), k), (self._sums(), self._sums())
+            found = np.empty(shape, np.int32), np.empty(shape, np.float32)
+            products.best_candidates(left, targets[part], right, candidates, choices[part], *scratch, *found)
+            return from_padded(*found)
 
         found = stacked(run_parallel(work, slices(len(targets), 4096, 64)))
         return found._replace(ids=candidates.ids[found.ids]), found.ids
 
     def solve(self, systems: Rows) -> np.ndarray:
-        """Given each system's members and their products with its target, return the members' weights."""
-        # A key holds a member and its place, since sorting numbers is several times as fast as `argsort`.
-        owners, sizes = systems.owners, systems.sizes
-        starts, widest = systems.offsets[owners], int(sizes.max(initial=1))
-        keys = (owners.astype(np.int64) * len(self.order) + systems.ids) * widest + (np.arange(len(owners)) - starts)
-        order = np.sort(keys) % widest + starts
-        systems = Rows(systems.offsets, systems.ids[order], systems.values[order].astype(np.float32))
-        self._fill_head(systems.ids)
-        lengths = (np.arange(1, len(owners) + 1) - starts) * (systems.ids >= len(self._head))
-        batches = offsets_of(lengths)[systems.offsets[:-1]] // _PRODUCTS_AT_ONCE
-        edges = [0, *np.flatnonzero(np.diff(batches)) + 1, systems.height]
-        for first, end in pairwise(edges):
-            here = slice(systems.offsets[first], systems.offsets[end])
-            batch = Rows(systems.offsets[first : end + 1] - here.start, systems.ids[here], systems.values[here])
-            self._solve_in_place(batch, lengths[here], widest)
-        weights = np.empty_like(systems.values)
-        weights[order] = systems.values
-        return weights
+        """Given each system's members, in rising order, and their products with its target, return their weights."""
+        systems = systems.holding(systems.values)
+        self._fill_head(np.bincount(systems.ids, minlength=len(self._head))[: len(self._head)] > 0)
+        in_tail, lengths = np.flatnonzero(systems.ids >= len(self._head)), np.zeros(len(systems.ids), np.int32)
+        lengths[in_tail] = (
+            in_tail + 1 - np.repeat(systems.offsets[:-1], np.diff(np.searchsorted(in_tail, systems.offsets)))
+        )
+        bounds = offsets_of(lengths)
+        edges = np.flatnonzero(np.diff(bounds[systems.offsets[:-1]] // _PRODUCTS_AT_ONCE)) + 1
+        for first, end in pairwise([0, *edges, systems.height]):
+            start, stop = systems.offsets[[first, end]]
+            batch = Rows(systems.offsets[first : end + 1] - start, systems.ids[start:stop], systems.values[start:stop])
+            self._solve_in_place(batch, bounds[start : stop + 1] - bounds[start])
+        return systems.values
+
+    @cached_property
+    def _factors(self) -> tuple[Rows, Rows]:
+        """Two matrices whose product is the products. If the head holds them all, they need not be made again."""
+        size = len(self.order)
+        if size > len(self._head):
+            return self.columns, self.rows
+        self._fill_head(np.ones(size, bool))
+        numbers = np.arange(size, dtype=np.int32)
+        whole = from_padded(np.broadcast_to(numbers, self._head.shape), self._head + np.tril(self._head, -1).T)
+        return from_padded(numbers[:, None], np.ones((size, 1), np.float32)), whole
 
     def _sums(self) -> np.ndarray:
         return np.zeros(len(self.order))
 
-    def _fill_head(self, members: np.ndarray) -> None:
-        needed = np.bincount(members, minlength=len(self._head))[: len(self._head)] > 0
+    def _fill_head(self, needed: np.ndarray) -> None:
         missing = np.flatnonzero(needed & ~self._in_head)
-        run_parallel(
-            lambda part: products.lower_rows(self.columns, missing[part], self.rows, self._sums(), self._head),
-            slices(len(missing), 256, 8),
-        )
-        self._in_head[missing] = True
 
-    def _solve_in_place(self, systems: Rows, lengths: np.ndarray, widest: int) -> None:
-        bounds, wanted = offsets_of(lengths), np.flatnonzero(lengths)
+        def work(part: slice) -> None:
+            rows = missing[part][~self._in_head[missing[part]]]  # another batch may have got there first
+            products.lower_rows(self.columns, rows, self.rows, self._sums(), self._head)
+            self._in_head[rows] = True
+
+        run_parallel(work, slices(len(missing), len(missing) // 16 + 8, 8))
+
+    def _solve_in_place(self, systems: Rows, bounds: np.ndarray) -> None:
+        wanted, widest = np.flatnonzero(systems.ids >= len(self._head)), int(systems.sizes.max(initial=1))
+        # By member. Sorting numbers is several times as fast as `argsort`.
         wanted = np.sort(systems.ids[wanted].astype(np.int64) << 32 | wanted) & 0xFFFFFFFF
         tail = np.empty(bounds[-1], np.float32)
         run_parallel(
@@ -105,8 +114,6 @@ def _affordable(rows: Rows) -> Rows:
     longest, budget = sizes.max(initial=0), max(_WORK_ALWAYS_DONE, _WORK_FOR_AN_ENTRY * len(rows.ids))
     while np.square(np.minimum(sizes, longest), dtype=np.float64).sum() > budget:
         longest = int(0.9 * longest)
-    return (
-        rows.where(np.arange(len(rows.ids)) < np.repeat(rows.offsets[:-1] + longest, sizes))
-        if (sizes > longest).any()
-        else rows
-    )
+    if longest == sizes.max(initial=0):
+        return rows
+    return rows.where(np.arange(len(rows.ids)) < np.repeat(rows.offsets[:-1] + longest, sizes))

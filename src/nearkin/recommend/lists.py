@@ -49,7 +49,7 @@ class ItemWeights:
             end = len(counts) if k == _NEIGHBOURS[-1] else (counts * settings.neighbours_a_user >= k).sum()
             parts.append(nearest_columns(gram.columns, np.arange(start, end), gram.rows, scale, k))
             start = end
-        nearest = stacked(parts)
+        nearest = stacked(parts).transposed(len(counts)).transposed(len(counts))  # which sorts each row
         weights = gram.solve(nearest._replace(values=nearest.values / scale[nearest.ids]))
         weights *= np.repeat(np.maximum(counts, 1) ** -settings.novelty, nearest.sizes)
         incoming = Rows(nearest.offsets, gram.order[nearest.ids], weights).take(gram.rank)

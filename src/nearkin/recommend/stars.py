@@ -47,26 +47,26 @@ class _Side:
             values[:, place] = part * np.repeat(np.sqrt(weight / (columns.sums(part**2) + shrinkage)), columns.sizes)
         doubled = Rows(2 * columns.offsets, ids.ravel(), values.ravel())
         self._gram = Gram(doubled, 2 * rows.height, settings.ridge / column_weights, settings.constant)
-        self._rated = rows._replace(ids=self._gram.rank[rows.ids])
+        self._rated = columns.take(self._gram.order).transposed(rows.height)
 
     def terms(self, rows: np.ndarray, columns: np.ndarray, spread: float) -> Terms:
-        asked = np.flatnonzero((rows >= 0) & (columns >= 0))
-        targets = self._gram.rank[columns[asked]].astype(np.int64)
+        targets = self._gram.rank[columns].astype(np.int64)
         order = np.argsort(targets)
-        asked = asked[order]
-        systems, places = self._gram.nearest_among(targets[order], self._rated, rows[asked], self._settings.neighbours)
+        systems, places = self._gram.nearest_among(targets[order], self._rated, rows[order], self._settings.neighbours)
         amounts = self._gram.solve(systems) * self._rated.values[places] * np.float64(spread * self._settings.share)
-        return terms_from(self._kind, asked[systems.owners], self._gram.order[systems.ids], amounts)
+        return terms_from(self._kind, order[systems.owners], self._gram.order[systems.ids], amounts)
 
 
 class StarPredictor:
     def __init__(self, ratings: Ratings) -> None:
-        stars, weights = ratings.starred, ratings.weights
+        # One more user and one more item, with no ratings, stand for every stranger.
+        stars = ratings.starred._replace(offsets=np.pad(ratings.starred.offsets, (0, 1), "edge"))
+        weights = np.append(ratings.weights, 1)
         users, items, trust = stars.owners, stars.ids, np.repeat(weights, stars.sizes)
         self._ends = stars.values.min(), stars.values.max()
         self._mean = np.average(stars.values, weights=trust)
         centred = stars.values - self._mean
-        raters = np.bincount(items, trust, ratings.item_count)
+        raters = np.bincount(items, trust, ratings.item_count + 1)
         user_bias = np.zeros(len(weights))
         for _ in range(_SWEEPS):
             item_bias = np.bincount(items, trust * (centred - user_bias[users]), len(raters)) / (
@@ -77,16 +77,16 @@ class StarPredictor:
         self._spread = float(np.sqrt(np.mean(centred**2))) or 1.0
         residuals = stars.holding(centred / self._spread)
         del users, trust, centred
-        # Number -1, a stranger, finds the 0 at the end.
-        self._user_bias, self._item_bias = np.append(user_bias, 0), np.append(item_bias, 0)
+        self._user_bias, self._item_bias = user_bias, item_bias
         equal = np.ones(len(raters))
         self._by_items = _Side(ITEM, _BY_ITEMS, residuals, weights, equal)
         self._by_users = None
         if ratings.counts[items].mean() <= _MOST_RATERS:
             self._by_users = _Side(USER, _BY_USERS, residuals.transposed(len(raters)), equal, weights)
 
-    def terms(self, users: np.ndarray, items: np.ndarray) -> Terms:
-        """The terms of each pair's rating."""
+    def rating_terms(self, users: np.ndarray, items: np.ndarray) -> Terms:
+        """The terms of each pair's rating. Number -1 is a stranger."""
+        users, items = users % len(self._user_bias), items % len(self._item_bias)
         parts = [one_each(BASELINE, self._mean + self._user_bias[users] + self._item_bias[items])]
         parts.append(self._by_items.terms(users, items, self._spread))
         if self._by_users:

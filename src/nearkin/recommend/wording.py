@@ -35,7 +35,7 @@ def explanation(fitted: Fitted, person: People, item: int, of_rating: bool) -> p
     """Every term of one person's score or rating for one item, the largest first."""
     items = np.array([item], np.int32)
     if of_rating:
-        terms = fitted.rating_terms(person.users, items)
+        terms = fitted.rater.rating_terms(person.users, items)
     else:
         terms = fitted.list_terms(person, Rows(offsets_of(np.array([1])), items, items))
     order = np.argsort(-np.abs(terms.amounts), kind="stable")

@@ -10,6 +10,7 @@ from nearkin.search.records import Nearest
 
 _AHEAD = np.uint64(4)  # rows fetched before they are needed
 _BLOCK = 128
+_LARGE_PRIME = 2_654_435_761
 
 
 @inline
@@ -30,14 +31,14 @@ def _add_row(left: Rows, row: int, right: Rows, last: int, sums: np.ndarray) -> 
                 prefetch(address_of(right.ids, coming + step))
                 prefetch(address_of(right.values, coming + step))
         work += right.offsets[middle + 1] - right.offsets[middle]
-        if last >= len(sums):
+        if last >= len(sums):  # a loop with no test in it is faster
             for place in _places(right, middle):
                 sums[np.uint32(right.ids[place])] += factor * right.values[place]
-            continue
-        for place in _places(right, middle):
-            if right.ids[place] > last:
-                break
-            sums[np.uint32(right.ids[place])] += factor * right.values[place]
+        else:
+            for place in _places(right, middle):
+                if right.ids[place] > last:
+                    break
+                sums[np.uint32(right.ids[place])] += factor * right.values[place]
     return work
 
 
@@ -109,23 +110,58 @@ def best_columns(
         finish(best, query)
 
 
+@helper
+def _kth_largest(scores: np.ndarray, k: int) -> tuple[float, int]:
+    """The k-th largest score, and how many are larger. Counting vectorises, and so beats a heap several times over."""
+    low, high, larger, place = -np.inf, np.inf, 0, 0
+    step = _LARGE_PRIME % len(scores)  # a scattered order, so that sorted scores are no worst case
+    for _ in range(len(scores)):
+        place += step - len(scores) * (place + step >= len(scores))
+        pivot = scores[place]
+        if low < pivot < high:
+            count = 0
+            for other in range(len(scores)):
+                count += scores[other] > pivot
+            if count >= k:
+                low = pivot
+            else:
+                high, larger = pivot, count
+    return high, larger
+
+
 @kernel
 def best_candidates(
-    left: Rows, rows: np.ndarray, right: Rows, candidates: Rows, choices: np.ndarray, sums: np.ndarray, best: Nearest
+    left: Rows,
+    rows: np.ndarray,
+    right: Rows,
+    candidates: Rows,
+    choices: np.ndarray,
+    sums: np.ndarray,
+    scratch: np.ndarray,
+    places: np.ndarray,
+    products: np.ndarray,
 ) -> None:
-    """For each of the sorted `rows`, its best columns in a row of `candidates`, named by their places there."""
-    work = 0
+    """For each of the sorted `rows`, the best other columns in its choice of `candidates`, by their places there."""
+    work, k = 0, places.shape[1]
     for query, row in enumerate(rows):
         if query == 0 or row != rows[query - 1]:
             work = _add_row(left, row, right, len(sums), sums)
             sums[row] = -np.inf
-        floor = -np.inf
-        for place in _places(candidates, choices[query]):
+        first = candidates.offsets[choices[query]]
+        columns = candidates.ids[first : candidates.offsets[choices[query] + 1]]
+        scores = scratch[: len(columns)]
+        for place in range(len(columns)):
             # Where nothing links them, as with an item that nobody has rated, the rarest are the most alike.
-            score = sums[np.uint32(candidates.ids[place])] + 1e-60 * candidates.ids[place]
-            if score >= floor:
-                floor = _keep(best, query, int64(place), score)
-        finish(best, query)
+            scores[place] = sums[np.uint32(columns[place])] + 1e-60 * columns[place]
+        edge, larger = _kth_largest(scores, k) if len(scores) > k else (-np.inf, k)
+        ties, count = k - larger, 0
+        for place in range(len(scores)):
+            if count < k:
+                places[query, count], products[query, count] = first + place, scores[place]
+            tied = (scores[place] == edge) & (ties > 0)
+            ties -= tied
+            count += (scores[place] > edge) | tied
+        places[query, count:] = -1
         if query + 1 == len(rows) or row != rows[query + 1]:
             _clear(left, row, right, work, sums)
             sums[row] = 0
