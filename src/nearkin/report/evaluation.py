@@ -24,7 +24,8 @@ def save_report(path: PathLike, evaluation: Evaluation, source: str, target: str
     weights = diagnosis.column_weights(evaluation)
     sections = [_residuals(evaluation) if evaluation.classes is None else _confusion(scores), _weights(weights)]
     if isinstance(model, NearestModel):
-        sections = [_against_k(evaluation), *sections, _map(evaluation, target)]
+        halves = 1 + sum(part.startswith("<section>") for part in sections if part)
+        sections = [_against_k(evaluation), *sections, _map(evaluation, target, wide=halves % 2 == 0)]
     sections.append(mistakes_section(evaluation, target or "label", list(weights)))
     heading = [tag("h1", title), tag("p", f"{about}: {model.describe()}."), _figures(scores)]
     content = document(title, heading, tag("main", sections))
@@ -50,8 +51,8 @@ def _figures(scores: dict[str, Any]) -> Markup:
     return tag("div", [tag("div", tag("b", figure), caption) for figure, caption in figures], class_="figures")
 
 
-def _chart(title: str, remark: str, svg: bytes) -> Markup:
-    return section(title, remark, image(svg, "image/svg+xml", title))
+def _chart(title: str, remark: str, svg: bytes, wide: bool = False) -> Markup:
+    return section(title, remark, image(svg, "image/svg+xml", title), wide=wide)
 
 
 def _against_k(evaluation: Evaluation) -> Markup:
@@ -67,12 +68,16 @@ def _residuals(evaluation: Evaluation) -> Markup:
     return _chart("Residuals", remark, plots.residuals(evaluation.truth, evaluation.predictions))
 
 
-def _map(evaluation: Evaluation, target: str | None) -> Markup:
+def _map(evaluation: Evaluation, target: str | None, wide: bool) -> Markup:
+    """It is `wide` where it would otherwise stand beside a gap."""
     found = diagnosis.map_of(evaluation)
     some = "The" if len(found.places) == found.total else f"{len(found.places):,} of the"
     remark = f"{some} {found.total:,} examples, coloured by {target or 'label'}. Similar ones lie close together."
     return _chart(
-        "Map of the examples", remark + " × marks a bad mistake." * len(found.mistakes[:1]), plots.example_map(found)
+        "Map of the examples",
+        remark + " × marks a bad mistake." * len(found.mistakes[:1]),
+        plots.example_map(found, wide),
+        wide,
     )
 
 

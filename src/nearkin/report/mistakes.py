@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from PIL import Image
+from PIL import Image, ImageOps
 
 from nearkin.learn.diagnosis import Mistake, worst_mistakes
 from nearkin.learn.explanation import Explanation
@@ -33,7 +33,8 @@ def mistakes_section(evaluation: Evaluation, target: str, leading: list[str]) ->
     mistakes = worst_mistakes(evaluation, _MISTAKES)
     remark = "The largest misses." if evaluation.classes is None else "The wrong answers that the model was surest of."
     if isinstance(evaluation.trials[0].model, NearestModel):
-        remark += " With each are the neighbours that had most of its vote. Rows are counted from 0."
+        remark += " With each are the neighbours that had most of its vote. Shares can add up to over 100%, "
+        remark += "since a fitted vote counts some neighbours negatively. Rows are counted from 0."
     cases = [_case(evaluation, mistake, target, leading) for mistake in mistakes]
     return section("Worst mistakes", remark if cases else "There were none.", cases, wide=True)
 
@@ -44,7 +45,9 @@ def _case(evaluation: Evaluation, mistake: Mistake, target: str, leading: list[s
     if model.classes is None:
         verdict = f"{shown(truth)}, predicted as {shown(said[0])}"
     else:
-        verdict = f"{truth}, predicted as {label_texts(said)[0]} with probability {model.outcome(query).max():.0%}"
+        chance = model.outcome(query).max()
+        verdict = f"{truth}, predicted as {label_texts(said)[0]} with probability "
+        verdict += "over 99%" if chance > 0.99 else f"{chance:.0%}"
     heading = tag("h3", f"{_named(evaluation.names[row])} is {verdict}")
     if isinstance(model, MediaModel):
         return [heading, _pictures(model, query, shown(truth), _voters(evaluation, mistake, model.explain(query)))]
@@ -100,7 +103,7 @@ def _pictures(model: MediaModel, query: Any, truth: str, voters: list[_Voter]) -
 
 
 def _picture(pixels: np.ndarray, description: str) -> Markup:
-    Image.fromarray(pixels).save(content := io.BytesIO(), "PNG")
+    ImageOps.autocontrast(Image.fromarray(pixels), preserve_tone=True).save(content := io.BytesIO(), "PNG")
     return image(content.getvalue(), "image/png", description)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from nearkin.learn.diagnosis import Curves, Map
 from nearkin.report.charts import BLUE, INK, MUTED, PALETTE, as_svg, drawing
 
-_SIZE = 5.6, 4.0
+_SIZE, _WIDE_SIZE = (5.6, 4.0), (11.0, 5.0)
 _MOST_DOTS, _MOST_NAMED_CLASSES, _LONGEST_LABEL = 5000, 40, 18
 
 
@@ -44,8 +44,8 @@ def residuals(truth: np.ndarray, predictions: np.ndarray) -> bytes:
         return as_svg(figure)
 
 
-def example_map(found: Map) -> bytes:
-    with drawing(*_SIZE) as figure:
+def example_map(found: Map, wide: bool) -> bytes:
+    with drawing(*(_WIDE_SIZE if wide else _SIZE)) as figure:
         axes, dots = figure.subplots(), _dots(len(found.places))
         if found.targets.dtype.kind == "f":
             low, high = np.quantile(found.targets, (0.02, 0.98))
