@@ -39,6 +39,8 @@ def read_dataset(path: Path, split: str = "test", inputs: Inputs | None = None) 
     """Read rows; a table's as the model with these `inputs` needs them. `split` picks training or test folders."""
     if not is_table(path):
         dataset = _read_other(path, split)
+        if inputs and dataset.names and not inputs.are_pixels:
+            raise NearkinError(f"{path} holds pictures or recordings, but the model was fitted on a table")
     elif inputs is None:
         dataset = Dataset(path, tables.read_table(path))
     else:
@@ -62,7 +64,7 @@ def dataset_batches(path: Path, inputs: Inputs | None = None) -> Iterator[Datase
         if not first:
             raise NearkinError(f"{path} has no rows")
         return
-    whole = read_dataset(path)
+    whole = read_dataset(path, inputs=inputs)
     if not isinstance(whole.rows, np.ndarray):
         yield whole
         return

@@ -18,7 +18,7 @@ from nearkin.files.names import numbered_names
 _UNIT_SEPARATOR = "\x1f"  # stands for "::", and for no separator at all
 _SEPARATORS = ("\t", "::", ";", ",", "|", " ")  # of two that fit equally well, the first is less likely to be text
 _QUOTED_ALWAYS = (";", ",")  # files with the other separators often take quotes literally
-_SAMPLE_CHARACTERS, _CELLS_AT_ONCE, LONGEST_CELL = 1 << 20, 1 << 19, 1 << 24
+_SAMPLE_CHARACTERS, _CELLS_AT_ONCE, _LONGEST_CELL = 1 << 20, 1 << 19, 1 << 24
 
 
 @dataclass
@@ -30,7 +30,7 @@ class Dialect:
 
 def sniff(text: str) -> Dialect:
     """Choose the separator that gives the most rows the same width."""
-    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     lines = list(islice(io.StringIO(text[: _head_size(text)], ""), 3 * SAMPLE_ROWS))
     head = "".join(lines)
     cut_short = len(head) < len(text)
@@ -73,7 +73,9 @@ def cell_batches(blocks: Iterator[str], dialect: Dialect, layout: Layout) -> Ite
 
 
 def _head_size(text: str) -> int:
-    return max(_SAMPLE_CHARACTERS, text.find("\n") * 4)
+    """Enough for a few rows, however wide."""
+    end = re.search(r"[\r\n]", text)
+    return max(_SAMPLE_CHARACTERS, 4 * end.end()) if end else len(text)
 
 
 def _width(body: Rows, header: list[str] | None) -> int:
@@ -101,7 +103,10 @@ def _sample(head: str, separator: str, cut_short: bool) -> Dialect:
     quoted = mark in _QUOTED_ALWAYS or _is_regular(whole, mark)
     quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(io.StringIO(head, ""), delimiter=mark, quoting=quoting, skipinitialspace=mark != " ")
-    rows = [(row, reader.line_num) for row in reader if "".join(row).strip()]
+    try:
+        rows = [(row, reader.line_num) for row in reader if "".join(row).strip()]
+    except csv.Error:
+        raise NearkinError(f"line {reader.line_num:,} has a cell past the limit of 16 million characters") from None
     rows = (rows[:-1] if cut_short and len(rows) > 1 else rows)[:SAMPLE_ROWS]
     return Dialect(separator, [row for row, _ in rows], [end for _, end in rows])
 
@@ -121,7 +126,7 @@ def _splits_values(separator: str, rows: Rows) -> bool:
 
 def _last_whole_row(text: str) -> int:
     """Where to cut text that may end within a quoted cell."""
-    end, is_open = len(text), text.count('"') % 2
+    end, is_open = len(text), '"' in text and text.count('"') % 2
     while is_open:
         start = text.rfind("\n", 0, text.rfind('"', 0, end)) + 1
         is_open, end = (is_open + text.count('"', start, end)) % 2, start

@@ -40,7 +40,7 @@ def to_polars(table: Any) -> pl.DataFrame:
 
 
 def to_series(values: Any, name: str = "") -> pl.Series:
-    """One column. NaN, NaT and pandas' NA become null, and a mixture of text and numbers becomes text."""
+    """One column. NaN, NaT and pandas' NA become null, and a mixture of text and numbers, or a huge id, text."""
     if isinstance(values, pl.Series):
         return values.alias(name)
     if is_pandas(values):
@@ -62,7 +62,8 @@ def to_series(values: Any, name: str = "") -> pl.Series:
     kinds = set(map(type, cells)) - {type(None)}
     if kinds <= {int, float, bool} and float in kinds:
         return pl.Series(name, cells, pl.Float64, strict=False)
-    if len(kinds) > 1 and kinds != {int, bool}:
+    too_large = kinds == {int} and max(map(abs, filter(None, cells)), default=0) >= 2**63
+    if too_large or (len(kinds) > 1 and kinds != {int, bool}):
         cells = [None if cell is None else str(cell) for cell in cells]
     return pl.Series(name, cells, strict=False)
 

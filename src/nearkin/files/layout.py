@@ -42,6 +42,8 @@ def find_layout(rows: Rows, header: bool | None = None, expected: Sequence[str] 
     if place is None and (header or _is_header(rows[top], rows[top + 1 :], measures, expected)):
         place = top
     if place is None:
+        if top:
+            logging.getLogger("nearkin").info(f"Left out the title {' '.join(rows[0]).strip()[:60]!r}.")
         return Layout(None, top)
     first = place + 1
     if first + 1 < len(rows) and _is_units(rows[first], measures):

@@ -19,6 +19,7 @@ class Inputs:
     target: str | None = None
     target_kind: str | None = None
     levels: dict[str, list[str]] = field(default_factory=dict)  # the categories that it knows, by column
+    are_pixels: bool = False  # each row was a picture, so pictures will do too
 
 
 def conform(

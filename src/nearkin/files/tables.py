@@ -162,10 +162,10 @@ def _json_batches(blocks: Iterator[str], is_array: bool) -> Iterator[Batch]:
 
 
 def _without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
-    blank = pl.all().str.strip_chars().fill_null("") == ""
-    if not frame[:, 0].to_frame().select(blank.any()).item():
+    first = frame.to_series()
+    if not first.has_nulls() and str(first.min()) >= "!":
         return frame
-    return frame.filter(~pl.all_horizontal(blank))
+    return frame.filter(~pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == ""))
 
 
 def _finished(frames: Iterator[pl.DataFrame], header: list[str] | None, separator: str) -> Iterator[Batch]:

@@ -15,7 +15,7 @@ def inputs_of(model: Model) -> Inputs | None:
         return None
     target_kind = NUMBER if model.classes is None else TEXT if model.classes.dtype.kind in "OUT" else None
     if isinstance(columns, list):
-        return Inputs(columns, dict.fromkeys(columns, NUMBER), model.target, target_kind)
+        return Inputs(columns, dict.fromkeys(columns, NUMBER), model.target, target_kind, are_pixels=True)
     # A column of numbers that held stray words in training may hold them again.
     kinds = {one.name: None if one.kind == NUMBER and one.levels else _KINDS.get(one.kind) for one in columns.used}
     if not columns.named:  # it goes by position, so it needs even the columns that it set aside

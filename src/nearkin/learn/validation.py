@@ -74,9 +74,10 @@ def cross_validate(rows: Any, targets: pl.Series, task: str, settings: Settings,
     fold_of = np.empty(len(firsts), int)
     fold_of[np.lexsort((random.random(len(firsts)), strata))] = np.arange(len(firsts)) % folds
     trials = []
+    said: set[str] = set()
     for fold in range(folds):
         tested, trained = np.flatnonzero(fold_of[groups] == fold), np.flatnonzero(fold_of[groups] != fold)
-        with rows_numbered(trained):
+        with rows_numbered(trained), _saying_once(said):
             model = fit_model(rows[trained], targets[trained], task, settings)
         with rows_numbered(tested):
             trials.append(Trial(model, tested, model.predict(rows[tested]), trained))
@@ -90,6 +91,22 @@ def rows_numbered(numbers: np.ndarray) -> Iterator[None]:
         yield
     except RowError as error:
         raise RowError(numbers[error.args[0]], error.args[1]) from None
+
+
+@contextmanager
+def _saying_once(said: set[str]) -> Iterator[None]:
+    """Keep each fold from repeating the notes of those before it."""
+
+    def is_new(record: logging.LogRecord) -> bool:
+        known = record.getMessage() in said
+        said.add(record.getMessage())
+        return not known
+
+    logging.getLogger("nearkin").addFilter(is_new)
+    try:
+        yield
+    finally:
+        logging.getLogger("nearkin").removeFilter(is_new)
 
 
 def _copies(rows: Any, values: np.ndarray) -> np.ndarray:
