@@ -1,5 +1,6 @@
 """Error rates on digits, faces and speech, beside scikit-learn's neighbours: python -m benchmarks.media [PART...]"""
 
+import io
 import json
 import subprocess
 import sys
@@ -29,7 +30,7 @@ def mnist_arrays(images):
 def unpacked(archive, read):
     with tarfile.open(DATA / archive) as members:
         files = (member for member in members if member.name.endswith((".pgm", ".wav")))
-        return {member.name: read(members.extractfile(member)) for member in files}
+        return {member.name: read(io.BytesIO(members.extractfile(member).read())) for member in files}
 
 
 def rate(wrong):

@@ -124,7 +124,8 @@ class MediaModel(NearestModel):
 
     def describe(self) -> str:
         things = "recordings" if self.coder.hears else f"pictures as {self.coder.name}"
-        return f"{self.task} from {len(self.examples.points):,} {things}, k = {self.k}, {self.kernel} votes"
+        count = len(self.examples.points)
+        return f"{self.task} from {count:,} {things}, k = {min(self.k, count)}, {self.kernel} votes"
 
     def _items(self, rows: Any) -> Any:
         if self.columns and (names := column_names(rows)):

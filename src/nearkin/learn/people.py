@@ -44,7 +44,7 @@ class People:
         for box in find_faces(grey, _SMALLEST):
             point = self._coder.encode_box(grey, box, self._model.examples.index)
             people, gaps = self._model.planes.ranked(point[None], 1)
-            nearest, distance = self._names[people.item()], gaps.item() / self._limit
+            nearest, distance = self._names[people.item()], round(gaps.item() / self._limit, 3)
             faces.append(Face(nearest if distance <= tolerance else UNKNOWN, *box, nearest, distance))
         return faces
 

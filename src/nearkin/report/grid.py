@@ -25,10 +25,8 @@ def save_grid(path: PathLike, model: MediaModel, rows: Any, truth: Any, predicti
     wrong, right = np.flatnonzero(truth != predictions), np.flatnonzero(truth == predictions)
     shown = wrong[: max(MOST_ROWS // 2, MOST_ROWS - len(right))]
     spread = np.linspace(0, len(right), min(len(right), MOST_ROWS - len(shown)), endpoint=False).astype(int)
-    title = (
-        f"{len(wrong):,} of {len(truth):,} wrong; {len(shown)} shown, framed in red. "
-        "Each row: a test example, then the neighbours with most of the vote."
-    )
+    title = f"{len(wrong):,} of {len(truth):,} wrong" + f"; {len(shown)} shown, framed in red" * bool(len(shown))
+    title += ". Each row: a test example, then the neighbours with most of the vote."
     shown = np.concatenate([shown, right[spread]])
     tests = taken(rows, shown)
     columns, ballots = min(model.k, MOST_NEIGHBOURS), model.voters(tests)
