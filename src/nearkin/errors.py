@@ -28,6 +28,15 @@ def rows_counted_from(first: int) -> Iterator[None]:
 
 
 @contextmanager
+def about(path: object) -> Iterator[None]:
+    """Put a file's name before the errors that its content causes."""
+    try:
+        yield
+    except NearkinError as error:
+        raise error if str(error).startswith(str(path)) else NearkinError(f"{path}: {error}") from None
+
+
+@contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Wrap the imports of an optional dependency, so that its absence names the install command."""
     try:

@@ -137,6 +137,13 @@ def test_streamed_answers_are_the_whole_ones(cli, points, name):
         )
 
 
+def test_a_search_names_the_rows_of_a_table_that_starts_with_text(cli):
+    Path("words.txt").write_text('king 1.0 2.0\n" 5.0 5.0\nqueen 1.5 2.0\n')
+    Path("new.txt").write_text("quote 5.5 5.0\n")
+    assert rows_of(cli("search", "words.txt", "-k", 1).out)[1] == ["0", "1", "2", "0.5", "king", "queen"]
+    assert rows_of(cli("search", "words.txt", "new.txt", "-k", 1).out)[1] == ["0", "1", "1", "0.5", "quote", '"']
+
+
 def test_a_fault_in_a_late_batch_gives_its_row_in_the_file(cli, points):
     nearkin.Regressor(plain=True).fit(points, np.arange(120.0)).save("m.nk")
     with Path("p.csv").open("a") as file:

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from nearkin.errors import NearkinError, rows_counted_from
+from nearkin.errors import about as about
+from nearkin.errors import rows_counted_from
 
 if TYPE_CHECKING:
     import polars as pl
@@ -136,12 +137,3 @@ def _progress(doing: str, total: int | None) -> Any:
     bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
     bar.add_task(doing, total=total)
     return bar
-
-
-@contextmanager
-def about(path: Path) -> Iterator[None]:
-    """Put a file's name before the errors that its content causes."""
-    try:
-        yield
-    except NearkinError as error:
-        raise error if str(error).startswith(str(path)) else NearkinError(f"{path}: {error}") from None

@@ -9,7 +9,7 @@ import polars as pl
 from nearkin.cli import options
 from nearkin.cli.printing import about, emit_batches, in_batches, working
 from nearkin.errors import NearkinError
-from nearkin.files.datasets import dataset_batches, read_dataset
+from nearkin.files.datasets import Dataset, dataset_batches, read_dataset
 from nearkin.files.model_file import is_model_file
 from nearkin.search.index import Index
 
@@ -26,14 +26,20 @@ _ANSWERS_AT_ONCE = 1 << 21
 def search(points: Path, queries: Path | None, k: int, metric: str | None, output: Path | None, as_json: bool) -> None:
     """Find the nearest POINTS to each of QUERIES, or to each point itself. POINTS may be a saved index.
 
-    Prints query, rank, id and distance. A query or id is a row number, counted from 0.
+    Prints query, rank, id and distance. A query or id is a row number, counted from 0. If a table starts with a
+    column of text, as GloVe's files do, that names its rows, in the further columns query_name and name.
     """
     with about(points), working("Indexing"):
-        index = _index_of(points, metric)
-    emit_batches(_answers(index, points, queries, k), output, as_json)
+        index, names = _index_of(points, metric)
+    answers = _answers(index, names, points, queries, k)
+    if names is not None:
+        answers = (table.with_columns(name=names.gather(table["id"])) for table in answers)
+    emit_batches(answers, output, as_json)
 
 
-def _answers(index: Index, points: Path, queries: Path | None, k: int) -> Iterator[pl.DataFrame]:
+def _answers(
+    index: Index, names: pl.Series | None, points: Path, queries: Path | None, k: int
+) -> Iterator[pl.DataFrame]:
     step = 1 + _ANSWERS_AT_ONCE // max(k, index.width // 8)
     with about(queries or points):
         if queries is None:
@@ -42,13 +48,16 @@ def _answers(index: Index, points: Path, queries: Path | None, k: int) -> Iterat
             ids = index.ids
             for start in range(0, len(ids), step):
                 own = ids[start : start + step]
-                yield _table(own, *_without_own(own, *_search(index, index.points(own), k + 1, start)))
+                table = _table(own, *_without_own(own, *_search(index, index.points(own), k + 1, start)))
+                yield table if names is None else table.with_columns(query_name=names.gather(table["query"]))
             return
         for batch in dataset_batches(queries):
-            rows = _as_points(batch.rows)
+            rows, names = _points_in(batch)
             for start in range(0, len(rows), step):
                 distances, ids = _search(index, rows[start : start + step], k, batch.first + start)
-                yield _table(batch.first + start + np.arange(len(ids)), distances, ids)
+                table = _table(batch.first + start + np.arange(len(ids)), distances, ids)
+                own_names = {} if names is None else {"query_name": names.gather(table["query"] - batch.first)}
+                yield table.with_columns(**own_names)
 
 
 def _search(index: Index, rows: Any, k: int, first: int) -> tuple[np.ndarray, np.ndarray]:
@@ -71,14 +80,19 @@ def _table(queries: np.ndarray, distances: np.ndarray, ids: np.ndarray) -> pl.Da
     return pl.DataFrame({"query": queries.repeat(k), "rank": ranks, "id": ids.ravel(), "distance": distances.ravel()})
 
 
-def _index_of(path: Path, metric: str | None) -> Index:
-    if not is_model_file(path):
-        return Index(_as_points(read_dataset(path, "train").rows), metric or "euclidean")
+def _index_of(path: Path, metric: str | None) -> tuple[Index, pl.Series | None]:
+    if not (path.is_file() and is_model_file(path)):
+        rows, names = _points_in(read_dataset(path, "train"))
+        return Index(rows, metric or "euclidean"), names
     index = options.model_of_kind(path, Index, "Index.save")
     if metric and metric.lower() != index.metric:
         raise NearkinError(f"it was built for the {index.metric} distance; leave out --metric")
-    return index
+    return index, None
 
 
-def _as_points(rows: Any) -> Any:
-    return rows.reshape(len(rows), -1) if getattr(rows, "ndim", 2) > 2 else rows
+def _points_in(dataset: Dataset) -> tuple[Any, pl.Series | None]:
+    """The rows as points, and their names if they have any."""
+    rows = dataset.rows
+    if isinstance(rows, pl.DataFrame) and rows.width > 1 and rows.dtypes[0] == pl.String:
+        return rows[:, 1:], rows.to_series()
+    return rows.reshape(len(rows), -1) if getattr(rows, "ndim", 2) > 2 else rows, None

@@ -18,7 +18,7 @@ from typing import Any
 
 import polars as pl
 
-from nearkin.errors import NearkinError, rows_counted_from
+from nearkin.errors import NearkinError, about, rows_counted_from
 from nearkin.files import cells, delimited
 from nearkin.files.atomic import PathLike
 from nearkin.files.layout import find_layout, without_footer
@@ -88,9 +88,8 @@ def files_in(archive: zipfile.ZipFile) -> list[str]:
 @contextmanager
 def _naming(path: PathLike) -> Iterator[None]:
     try:
-        yield
-    except NearkinError as error:
-        raise error if str(error).startswith(str(path)) else NearkinError(f"{path}: {error}") from None
+        with about(path):
+            yield
     except pl.exceptions.PolarsError as error:
         raise NearkinError(f"{path} cannot be read as a table: {str(error).splitlines()[0]}") from None
 
