@@ -142,6 +142,8 @@ def test_a_search_names_the_rows_of_a_table_that_starts_with_text(cli):
     Path("new.txt").write_text("quote 5.5 5.0\n")
     assert rows_of(cli("search", "words.txt", "-k", 1).out)[1] == ["0", "1", "2", "0.5", "king", "queen"]
     assert rows_of(cli("search", "words.txt", "new.txt", "-k", 1).out)[1] == ["0", "1", "1", "0.5", "quote", '"']
+    pl.DataFrame({"embedding": [[1.5, 2.5]]}).write_parquet("new.parquet")
+    assert rows_of(cli("search", "words.txt", "new.parquet", "-k", 1).out)[1] == ["0", "1", "2", "0.5", "queen"]
 
 
 def test_a_fault_in_a_late_batch_gives_its_row_in_the_file(cli, points):

@@ -11,6 +11,7 @@ from nearkin.cli.printing import about, emit_batches, in_batches, working
 from nearkin.errors import NearkinError
 from nearkin.files.datasets import Dataset, dataset_batches, read_dataset
 from nearkin.files.model_file import is_model_file
+from nearkin.files.names import are_numbered
 from nearkin.search.index import Index
 
 _ANSWERS_AT_ONCE = 1 << 21
@@ -92,7 +93,11 @@ def _index_of(path: Path, metric: str | None) -> tuple[Index, pl.Series | None]:
 
 def _points_in(dataset: Dataset) -> tuple[Any, pl.Series | None]:
     """The rows as points, and their names if they have any."""
-    rows = dataset.rows
-    if isinstance(rows, pl.DataFrame) and rows.width > 1 and rows.dtypes[0] == pl.String:
-        return rows[:, 1:], rows.to_series()
-    return rows.reshape(len(rows), -1) if getattr(rows, "ndim", 2) > 2 else rows, None
+    rows, names = dataset.rows, None
+    if not isinstance(rows, pl.DataFrame):
+        return rows.reshape(len(rows), -1) if getattr(rows, "ndim", 2) > 2 else rows, None
+    if rows.width > 1 and rows.dtypes[0] == pl.String:
+        rows, names = rows[:, 1:], rows.to_series()
+    if rows.width == 1 and rows.dtypes[0] in (pl.List, pl.Array):  # embeddings, as Parquet usually holds them
+        return rows.to_series().to_numpy() if rows.dtypes[0] == pl.Array else rows.to_series().to_list(), names
+    return rows.to_numpy() if are_numbered(rows.columns) else rows, names
