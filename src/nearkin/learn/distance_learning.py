@@ -11,16 +11,14 @@ from nearkin.learn.kriging import Surface
 from nearkin.search.index import Index
 
 _NEIGHBOURS = 20
-_ROUNDS = 4
-_STEPS_A_ROUND = (12, 30)
+# Each round searches again, for one fold's rows. Both grow with the number of rows, between these limits.
+_ROUNDS, _STEPS_A_ROUND = (4, 8), (12, 24)
 _BATCH = 128
-_RATE = 0.15
-_FLOOR = 0.6
-_CURVE = 0.5
-_SLOPE = 0.3
-_DAMPING = 0.15
-_PULL = 0.0
-_DRIFT = 0.0
+# At the start, against 1 for the trend's total: all the columns' floors together, their curves, and their slopes.
+_FLOOR, _CURVE, _SLOPE = 0.6, 0.8, 0.2
+_RATE, _DAMPING = 0.2, 0.1
+_PULL = 400  # with this many rows, the pull holds a weight to within a factor of e from its start
+_DRIFT = 0.7  # a column that shows no effect, alone or in company, fades at this share of the rate
 _NEGLIGIBLE = 1e-4
 
 
@@ -37,21 +35,29 @@ def left_out(index: Index, points: np.ndarray, queries: np.ndarray, k: int) -> t
 
 
 def learn_distance(
-    geometry: Geometry, folds: list[Fold], outputs: np.ndarray, masses: np.ndarray, strengths: np.ndarray, planes: bool
+    geometry: Geometry,
+    folds: list[Fold],
+    outputs: np.ndarray,
+    masses: np.ndarray,
+    strengths: np.ndarray,
+    clear: np.ndarray,
+    planes: bool,
 ) -> tuple[np.ndarray, Surface]:
     """Return each coordinate's scale, and the vote's settings for the coordinates whose scale is not 0.
 
-    `strengths` is each column's spread in the trend. Without `planes`, the vote will not fit one, so the distance
+    `strengths` is each column's spread in the trend, and `clear` whether that is more than chance. Without `planes`, the vote will not fit one, so the distance
     must do that work too.
     """
     blocks = geometry.blocks
     spreads = np.sqrt(np.bincount(blocks, folds[0].coordinates[:4000].var(axis=0, dtype=np.float64)))
-    descent = _Descent(_starting_point(geometry, spreads, strengths, planes), len(outputs))
+    doubtful = np.r_[np.tile(np.r_[~clear, False][geometry.block_owners], 2), [False] * 3]
+    descent = _Descent(_starting_point(geometry, spreads, strengths, planes), doubtful, len(outputs))
     masses, k = masses.astype(np.float32), min(_NEIGHBOURS, len(outputs) - 1)
     steps = int(np.clip(len(outputs) // 400, *_STEPS_A_ROUND))
-    for number in range(_ROUNDS):
+    rounds = _ROUNDS[len(outputs) > 1000]
+    for number in range(rounds):
         coordinates, queries = folds[number % len(folds)]
-        queries = queries[: steps * _BATCH]
+        queries = (queries if number < len(folds) else queries[::-1])[: steps * _BATCH]
         kept = _needed(descent.logs, spreads)[blocks]
         coordinates, size = np.ascontiguousarray(coordinates[:, kept]), min(_BATCH, len(queries))
         points = coordinates * _settings(descent.logs, blocks[kept])[0]
@@ -63,7 +69,7 @@ def learn_distance(
             gaps = (coordinates[near] - coordinates[rows, None]) * scales
             by_scale, by = kriging.gradients(gaps, masses[near], surface, outputs[near], outputs[rows], masses[rows])
             by_block = [np.bincount(blocks[kept], part, len(spreads)) for part in (by_scale, by.slopes)]
-            descent.step(np.concatenate([*by_block, by[:3]]) / size, (number * steps + step) / (_ROUNDS * steps))
+            descent.step(np.concatenate([*by_block, by[:3]]) / size, (number * steps + step) / (rounds * steps))
     kept = _needed(descent.logs, spreads)[blocks]
     return _settings(descent.logs, blocks)[0] * kept, _settings(descent.logs, blocks[kept])[1]
 
@@ -98,10 +104,11 @@ def _needed(logs: np.ndarray, spreads: np.ndarray) -> np.ndarray:
 
 
 class _Descent:
-    """Adam, with a pull towards the start that is stronger the fewer rows there are."""
+    """Adam, with a pull towards the start that is stronger the fewer rows there are, and a drift for `doubtful` logs."""
 
-    def __init__(self, start: np.ndarray, rows: int) -> None:
-        self.logs, self._start, self._pull = start.copy(), start, _PULL / np.sqrt(rows)
+    def __init__(self, start: np.ndarray, doubtful: np.ndarray, rows: int) -> None:
+        self._drift = _DRIFT * doubtful
+        self.logs, self._start, self._pull = start.copy(), start, min(3, _PULL / rows)
         self._mean, self._square, self._count = np.zeros(len(start)), np.zeros(len(start)), 0
 
     def step(self, gradient: np.ndarray, progress: float) -> None:
@@ -112,6 +119,6 @@ class _Descent:
         # Damping keeps the weights that hardly matter from wandering.
         sizes = np.sqrt(self._square) + _DAMPING * np.sqrt(self._square[: len(gradient) // 2 - 1].mean()) + 1e-12
         move = self._mean / sizes + self._pull * (self.logs - self._start)
-        move[:-3] += _DRIFT * (1 - np.sqrt(self._square) / sizes)[:-3]
+        move += self._drift * (1 - np.sqrt(self._square) / sizes)
         self.logs -= _RATE * min(1, 2.05 - 2 * progress) * move
         self.logs[-2:] = np.clip(self.logs[-2:], np.log([0.01, 0.4]), np.log([4, 1]))

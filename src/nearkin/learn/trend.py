@@ -14,7 +14,11 @@ from nearkin.features.basis import Basis, Described
 _DIRECT = 900
 _SMOOTH_WAVES = 3
 _ROUNDS = 7
-_CONSTANT, _LINE, _SMOOTH, _ROUGH, _LEVELS = range(5)
+# With no more rows than this, a column's penalty is drawn well towards those of the other columns.
+_FEW_ROWS = 150
+_CONSTANT, _LINE, _SMOOTH, _ROUGH, _LEVELS = _KINDS = range(5)
+# The evidence that a curve needs to count as real. With many rows, a curve that lacks it is made flat.
+_CLEAR, _MANY_ROWS = 12, 2000
 
 
 class TrendFitter:
@@ -26,7 +30,10 @@ class TrendFitter:
         slots, amounts = np.c_[np.zeros(count, np.int64), rows.slots + 1], np.c_[np.ones(count), rows.amounts]
         shape = count, basis.slot_starts[-1] + 1
         self._slots = sparse.csr_array((amounts.ravel(), slots.ravel(), np.arange(count + 1) * (width + 1)), shape)
-        self._curves, self._groups, self._kinds, self._direct = _unknowns(basis)
+        self._curves, self._groups, keys, self._direct = _unknowns(basis)
+        self._basis, (self._blocks, self._kinds) = basis, np.divmod(keys, len(_KINDS))
+        self._flat = np.zeros(len(keys), bool)
+        self.clear = np.zeros(0, bool)  # after `learn`: whether each column's curve is more than chance
         self._transposed = self._curves.T, self._slots.T
         self._design = self._slots.astype(np.float32) @ self._curves[:, : self._direct].toarray("C").astype(np.float32)
         self._rest = (self._slots @ self._curves[:, self._direct :]).power(2).T
@@ -41,15 +48,22 @@ class TrendFitter:
             curvatures, pulls = self._linearised(self._solution, weights)
             if number == 0 or (self._logistic and number % 2):
                 self._measure(curvatures)
+            if number == 0:
+                alone = self._evidence_alone(curvatures)
             freedom = self._factorise()
             self._solution = self._solved(self._solution, curvatures, pulls)
             if not self._logistic:
                 misses = np.square(self._targets - self._scores(self._solution)).mean(axis=1)
                 self._noise = max(weights @ misses / max(weights.sum() - freedom.sum(), 1), 1e-9)
             sizes = np.bincount(self._groups, np.square(self._solution).mean(axis=1))
-            self._variances = np.maximum(
-                sizes / np.maximum(np.bincount(self._groups, freedom), 1e-9), 1e-9 * self._noise
-            )
+            freedom, shared = np.bincount(self._groups, freedom), min(1, _FEW_ROWS / len(rows))
+            usual = (np.bincount(self._kinds, sizes) / (np.bincount(self._kinds, freedom) + 1e-9))[self._kinds]
+            self._variances = np.maximum((sizes + shared * usual) / (freedom + shared), 1e-9 * self._noise)
+            if number == _ROUNDS - 2:
+                evidence = np.maximum(self._evidence(curvatures), alone)
+                self.clear = np.bincount(self._basis.block_owners, evidence) > _CLEAR
+                self._flat = np.r_[False, evidence < _CLEAR * min(1, len(rows) / _MANY_ROWS)][self._blocks]
+            self._variances[self._flat] = 1e-12 * self._noise
         return self._curves @ self._solution
 
     def refit(self, rows: np.ndarray) -> np.ndarray:
@@ -58,6 +72,25 @@ class TrendFitter:
         for _ in range(2 if self._logistic else 1):
             solution = self._solved(solution, *self._linearised(solution, self._weights * rows))
         return self._curves @ solution
+
+    def _evidence(self, weights: np.ndarray) -> np.ndarray:
+        """For each block, the squared error that its curve explains, in units of the noise's variance."""
+        masses, heights = (self._transposed[1] @ weights)[1:, None], (self._curves @ self._solution)[1:]
+        starts = self._basis.slot_starts[:-1]
+        totals, sums, squares = (np.add.reduceat(masses * heights**power, starts) for power in range(3))
+        return (squares - sums**2 / np.maximum(totals, 1e-12)).mean(axis=1) / self._noise
+
+    def _evidence_alone(self, weights: np.ndarray) -> np.ndarray:
+        """The same for the best of each block's smooth unknowns, when no other column can stand in for it."""
+        gram, groups = self._gram, self._groups[: self._direct]
+        deviations = self._targets - np.average(self._targets, 0, weights)
+        spreads = (gram.diagonal() - gram[0] ** 2 / gram[0, 0]) * (weights @ deviations**2).sum() / len(weights)
+        squares = np.square(self._gathered(weights[:, None] * deviations)[: self._direct]).sum(axis=1)
+        # A rare level's sum is far from normal, and would often pass by chance.
+        tested = (self._kinds[groups] != _ROUGH) & (gram.diagonal() > _CLEAR * weights.mean()) & (spreads > 1e-9)
+        evidence = np.zeros(self._blocks.max() + 1)
+        np.maximum.at(evidence, self._blocks[groups[tested]], squares[tested] / spreads[tested])
+        return evidence[1:]
 
     def _scores(self, solution: np.ndarray) -> np.ndarray:
         return self._slots @ (self._curves @ solution)
@@ -109,7 +142,7 @@ class TrendFitter:
 
 
 def _unknowns(basis: Basis) -> tuple[sparse.csc_array, np.ndarray, np.ndarray, int]:
-    """Each unknown's effect on the slots and its group; each group's kind; and how many are solved for directly."""
+    """Each unknown's effect on the slots and its group; each group's block and kind; and how many are solved for directly."""
     blocks, kinds = [np.ones((1, 1))], [np.array([_CONSTANT])]
     for knots, heights, count in zip(
         basis.numbers.knots, basis.numbers.heights, basis.numbers.knot_counts, strict=True
@@ -125,6 +158,6 @@ def _unknowns(basis: Basis) -> tuple[sparse.csc_array, np.ndarray, np.ndarray, i
     sizes = np.array(list(map(len, kinds)))
     owners, kind = np.repeat(np.arange(len(sizes)), sizes), np.concatenate(kinds)
     order = np.lexsort((sizes[owners] * (kind == _LEVELS), kind == _ROUGH, (kind == _LEVELS) & (sizes[owners] > 100)))
-    keys, groups = np.unique(5 * owners + kind, return_inverse=True)
+    keys, groups = np.unique(len(_KINDS) * owners + kind, return_inverse=True)
     direct = min(_DIRECT, int(np.count_nonzero((kind != _LEVELS) | (sizes[owners] <= 100))))
-    return sparse.csc_array(sparse.block_diag(blocks, "csc"))[:, order], groups[order], keys % 5, direct
+    return sparse.csc_array(sparse.block_diag(blocks, "csc"))[:, order], groups[order], keys, direct

@@ -14,7 +14,7 @@ from nearkin.features.basis import Basis
 from nearkin.features.column import Column
 from nearkin.features.columns import Cells
 from nearkin.learn import votes
-from nearkin.learn.advice import Advice, advise
+from nearkin.learn.advice import Advice, advise, shuffling_effects
 from nearkin.learn.assessment import Assessment, Trial, without_themselves
 from nearkin.learn.distance_learning import Fold, learn_distance, left_out
 from nearkin.learn.distinct import DistinctRows
@@ -27,13 +27,14 @@ from nearkin.learn.tuned_vote import FITTED, TunedVote
 from nearkin.search.index import Index
 
 _FOLDS, _LARGEST_FOLD = 4, 4000
-_MOST_PUT_AWAY = 3000
+_MOST_PUT_AWAY, _FEWEST_SHUFFLED = 3000, 100
 _MOST_TRIED, _PLACES_TRIED = 2400, 1 << 21
 _SIMPLE_KS = (1, 2, 3, 5, 8, 12, 20, 32, 50, 80, 128)
 _FITTED_KS = (8, 16, 32, 64)
 _FIXED_FITTED_KS = range(5, 129)
-# A larger k is slower to predict with and longer to explain, so it must gain this share of the error.
-_WORTH_A_LARGER_K = 0.002
+_USUAL_K = 32
+# Each neighbour costs time and lengthens an explanation, so it must gain this share of the squared error.
+_PRICE_OF_K = 1e-4
 # With fewer rows put away, intervals rest on the folds' errors too.
 _ENOUGH_FOR_INTERVALS = 200
 
@@ -85,10 +86,11 @@ def tune(table: Table, settings: Settings, fixed: Geometry | None) -> Tuned:
         trends = (fitter.refit((rows < tuned) & ~np.isin(rows, fold)) for fold in folds)
         views = [Fold(replace(geometry, trend=t).coordinates(described), f) for t, f in zip(trends, folds, strict=True)]
         planes = not settings.weights and (not settings.k or settings.k in _FIXED_FITTED_KS)
-        scales, surface = learn_distance(geometry, views, outputs[:tuned], masses[:tuned], strengths, planes)
+        scales, surface = learn_distance(
+            geometry, views, outputs[:tuned], masses[:tuned], strengths, fitter.clear, planes
+        )
         geometry = replace(geometry, scales=scales)
         views = [Fold(view.coordinates[:, geometry.kept] * scales[geometry.kept], view.queries) for view in views]
-    advice = advise(table.columns, sample, outputs, geometry, strengths)
 
     points = geometry.points(table.cells)
     examples = table.examples(points, metric)
@@ -98,6 +100,9 @@ def tune(table: Table, settings: Settings, fixed: Geometry | None) -> Tuned:
     trial = Trial.of(examples, away, vote.ballots(examples, points[away], without_themselves(len(points), away)))
     both = Trial.joined([trial, tried])
     assessment = Assessment.of(examples, trial, trial if len(away) >= _ENOUGH_FOR_INTERVALS else both)
+    shuffled = rows[-max(len(away), _FEWEST_SHUFFLED) :]
+    effects = shuffling_effects(geometry, examples, vote, sample.take(shuffled), shuffled, strengths)
+    advice = advise(table.columns, sample, outputs, geometry, effects._replace(helpful=effects.helpful | fitter.clear))
     if not settings.weights:
         vote = replace(vote, twin_doubt=np.inf if settings.k else _twin_doubt(examples, both))
         vote = _calibrated(vote, examples, both) if table.class_count else vote
@@ -131,13 +136,21 @@ def _choose_vote(
             ballots = vote.among(index, examples.masses, points[queries], distances[:, :k], ids[:, :k])
             trials[k, kernel].append(Trial.of(examples, queries, ballots))
     errors: dict[str, dict[int, float]] = {}
-    least, (best, *_) = np.inf, candidates
+    losses, weights = {}, examples.masses[Trial.joined(trials[candidates[0]]).points]
+    weights = weights / weights.sum()
     for k, kernel in candidates:
-        trial = Trial.joined(trials[k, kernel])
-        loss, error = np.average(trial.losses(examples), axis=1, weights=examples.masses[trial.points])
-        errors.setdefault(kernel, {})[k] = float(error if examples.class_count else np.sqrt(error))
-        if loss < least * (1 - (2 * _WORTH_A_LARGER_K if k > best[0] else 1e-9)):
-            least, best = loss, (k, kernel)
+        losses[k, kernel], wrong = Trial.joined(trials[k, kernel]).losses(examples)
+        errors.setdefault(kernel, {})[k] = float(wrong @ weights) ** (1 if examples.class_count else 0.5)
+    # The distance was learnt for one vote, and another must beat it by more than chance would.
+    fitted = [(k, kernel) for k, kernel in candidates if kernel == FITTED and (k <= _USUAL_K or blank.counts_weight)]
+    usual = fitted[-1] if fitted else min(candidates, key=lambda candidate: losses[candidate] @ weights)
+
+    def cautious_loss(candidate: tuple[int, str]) -> float:
+        gains = losses[candidate] - losses[usual]
+        doubt = np.linalg.norm((gains - gains @ weights) * weights)
+        return (losses[candidate] @ weights) * (1 + _PRICE_OF_K * candidate[0]) + doubt
+
+    best = min(candidates, key=cautious_loss)
     return replace(blank, k=best[0], kernel=best[1]), Trial.joined(trials[best]), errors
 
 
