@@ -110,7 +110,7 @@ def noise() -> str:
     after, importances = error(model.predict(test), truth, False), model.feature_importances_
     return (
         f"Adding 50 columns of noise to housing changes its RMSE by {after / before - 1:+.1%}. The least important "
-        f"real column scores {importances[:width].min():.4f}, and the most important noise {importances[width:].max():.4f}."
+        f"real column scores {importances[:width].min():.4f}, and the best noise {importances[width:].max():.4f}."
     )
 
 

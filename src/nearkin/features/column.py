@@ -4,7 +4,7 @@ import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time, timedelta
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ import polars as pl
 from nearkin.errors import NearkinError, RowError
 from nearkin.files.cells import NO_NUMBER
 from nearkin.files.dates import is_day_first, looks_like_dates, to_dates
+from nearkin.files.frames import to_series
 
 NUMBER, BOOLEAN, CATEGORY, DATE, TEXT = "number", "boolean", "category", "date", "text"
 UNSEEN = -1.0  # the cell of a category that training did not hold
@@ -72,6 +73,8 @@ class Column:
             return self._places.get(_level(value), UNSEEN)
         if self.kind == DATE:
             return self._day(value)
+        if isinstance(value, timedelta | time | np.timedelta64):
+            return float(self.cells(to_series(np.array([value])))[0])
         try:
             return float(value)
         except (TypeError, ValueError, OverflowError):
@@ -85,7 +88,9 @@ class Column:
     def cells(self, series: pl.Series) -> np.ndarray:
         """As `cell`, for a whole column."""
         if self.kind == DATE and series.null_count() < len(series):
-            moments = to_dates(series.alias(self.name), self.day_first).cast(pl.Datetime("ms")).dt.epoch("ms")
+            moments = to_dates(series.alias(self.name), self.day_first)
+            moments = moments.dt.replace_time_zone(None) if moments.dtype == pl.Datetime else moments
+            moments = moments.dt.epoch("ms")
             return moments.cast(pl.Float64).to_numpy() / 1000 / _SECONDS_A_DAY
         if self.kind in (NUMBER, BOOLEAN):
             if series.dtype in (pl.Duration, pl.Time):
@@ -118,7 +123,8 @@ class Column:
         if not (text := _level(value)):
             return math.nan
         try:
-            moment = value if isinstance(value, datetime) else datetime.fromisoformat(text)
+            # A zoned datetime is read by its own clock, as it is in a frame.
+            moment = value.replace(tzinfo=None) if isinstance(value, datetime) else datetime.fromisoformat(text)
         except ValueError:
             return float(self.cells(pl.Series([text]))[0])
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() / _SECONDS_A_DAY

@@ -142,8 +142,10 @@ class Columns:
 
     def _records(self, rows: Any) -> list[list[Any]] | None:
         """The used values of each row, or None if the rows are better read as a frame."""
-        if self.named and isinstance(rows, pl.DataFrame) and not {pl.Duration, pl.Time} & set(map(type, rows.dtypes)):
+        if self.named and isinstance(rows, pl.DataFrame):
             rows = rows.rows(named=True)
+        elif self.named and is_pandas(rows) and rows.ndim == 2 and list(rows.columns) == self.names:
+            rows = rows.to_numpy(object)
         if isinstance(rows, list) and rows and all(isinstance(row, Mapping) for row in rows):
             self._check_names(rows[0].keys() if len(rows) == 1 else set().union(*rows))
             return [[row.get(column.name) for column in self.used] for row in rows]

@@ -45,8 +45,8 @@ def learn_distance(
 ) -> tuple[np.ndarray, Surface]:
     """Return each coordinate's scale, and the vote's settings for the coordinates whose scale is not 0.
 
-    `strengths` is each column's spread in the trend, and `clear` whether that is more than chance. Without `planes`, the vote will not fit one, so the distance
-    must do that work too.
+    `strengths` is each column's spread in the trend, and `clear` whether that is more than chance. Without `planes`,
+    the vote will not fit one, so the distance must do that work too.
     """
     blocks = geometry.blocks
     spreads = np.sqrt(np.bincount(blocks, folds[0].coordinates[:4000].var(axis=0, dtype=np.float64)))
@@ -104,7 +104,7 @@ def _needed(logs: np.ndarray, spreads: np.ndarray) -> np.ndarray:
 
 
 class _Descent:
-    """Adam, with a pull towards the start that is stronger the fewer rows there are, and a drift for `doubtful` logs."""
+    """Adam, with a pull towards the start that is stronger with fewer rows, and a drift down for `doubtful` logs."""
 
     def __init__(self, start: np.ndarray, doubtful: np.ndarray, rows: int) -> None:
         self._drift = _DRIFT * doubtful

@@ -142,7 +142,7 @@ class TrendFitter:
 
 
 def _unknowns(basis: Basis) -> tuple[sparse.csc_array, np.ndarray, np.ndarray, int]:
-    """Each unknown's effect on the slots and its group; each group's block and kind; and how many are solved for directly."""
+    """Each unknown's effect on the slots and its group; each group's block and kind; and how many are factorised."""
     blocks, kinds = [np.ones((1, 1))], [np.array([_CONSTANT])]
     for knots, heights, count in zip(
         basis.numbers.knots, basis.numbers.heights, basis.numbers.knot_counts, strict=True
