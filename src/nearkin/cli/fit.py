@@ -11,6 +11,7 @@ from nearkin.learn.model import FEATURES, Settings
 from nearkin.learn.remarks import remarks
 from nearkin.learn.table_model import TableModel
 from nearkin.learn.targets import CLASSIFICATION, REGRESSION, guess_task
+from nearkin.learn.votes import KERNELS
 
 
 @click.command()
@@ -20,6 +21,8 @@ from nearkin.learn.targets import CLASSIFICATION, REGRESSION, guess_task
 @click.option("--features", type=click.Choice(FEATURES), default="auto", help="How pictures or sounds become numbers.")
 @click.option("-k", type=click.IntRange(1), metavar="N", help="How many neighbours vote.")
 @click.option("--plain", is_flag=True, help="The textbook's method: raw features and equal votes.")
+@click.option("--weights", type=click.Choice(list(KERNELS)), help="Equal votes, or votes by inverse distance.")
+@click.option("--balanced", is_flag=True, help="Give every class the same total weight.")
 @click.option("--metric", metavar="NAME", help="The distance, such as euclidean or cosine.")
 @click.option("--task", type=click.Choice([CLASSIFICATION, REGRESSION]), help="Overrule the guess from the target.")
 @click.option("-o", "--output", type=options.PATH, required=True, metavar="MODEL", help="The model file to write.")
@@ -30,6 +33,8 @@ def fit(
     features: str,
     k: int | None,
     plain: bool,
+    weights: str | None,
+    balanced: bool,
     metric: str | None,
     task: str | None,
     output: Path,
@@ -47,7 +52,20 @@ def fit(
             note(f"Took the target's whole numbers for a {task}; --task {other} overrules that")
         # Rows with no target stay, with no weight, so that the model's row numbers are the file's.
         targets = targets.fill_null(strategy="forward").fill_null(strategy="backward")
-        model = fit_model(rows, targets, task, Settings(k=k, plain=plain, metric=metric, features=features), known)
+        model = fit_model(
+            rows,
+            targets,
+            task,
+            Settings(
+                k=k,
+                plain=plain,
+                weights=weights,
+                class_weight="balanced" if balanced else None,
+                metric=metric,
+                features=features,
+            ),
+            known,
+        )
     model.save(output)
     note(f"Saved {output}: {model.describe()}" + (f", predicting {model.target!r}" if model.target else ""))
     for remark in remarks(model) if isinstance(model, TableModel) else []:

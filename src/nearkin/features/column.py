@@ -54,7 +54,7 @@ class Column:
             return cls(name, DATE)
         if not categorical and (dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Null):
             return cls(name, NUMBER)
-        levels = sorted({_level(value) for value in series.drop_nulls().unique().to_list()} - {""})
+        levels = sorted({as_text(value) for value in series.drop_nulls().unique().to_list()} - {""})
         if categorical or dtype != pl.String:
             return cls(name, CATEGORY, levels)
         texts = pl.Series(name, levels, pl.String)
@@ -70,7 +70,7 @@ class Column:
     def cell(self, value: Any) -> float:
         """One value of any type, in any column but one of text."""
         if self.kind == CATEGORY:
-            return self._places.get(_level(value), UNSEEN)
+            return self._places.get(as_text(value), UNSEEN)
         if self.kind == DATE:
             return self._day(value)
         if isinstance(value, timedelta | time | np.timedelta64):
@@ -78,7 +78,7 @@ class Column:
         try:
             return float(value)
         except (TypeError, ValueError, OverflowError):
-            word = _level(value)
+            word = as_text(value)
         if word.lower() in NO_NUMBER or word in self.levels:
             return math.nan
         if self.kind == BOOLEAN and word.lower() in _TRUTHS:
@@ -114,13 +114,13 @@ class Column:
         for level, place in exact.items():
             spellings = {level.lower(), level.upper(), level.title()}
             with suppress(ValueError):
-                spellings |= {_level(float(level)), str(float(level))}
+                spellings |= {as_text(float(level)), str(float(level))}
             for spelling in spellings:
                 loose[spelling] = UNSEEN if spelling in loose else place
         return loose | exact | {"": math.nan}
 
     def _day(self, value: Any) -> float:
-        if not (text := _level(value)):
+        if not (text := as_text(value)):
             return math.nan
         try:
             # A zoned datetime is read by its own clock, as it is in a frame.
@@ -140,7 +140,7 @@ def distinct_values(series: pl.Series) -> tuple[list[Any], np.ndarray]:
     return [*values.to_list(), None], places.to_numpy()
 
 
-def _level(value: Any) -> str:
+def as_text(value: Any) -> str:
     """A value as text, with 7 and 7.0 alike, and "" for a missing one."""
     if isinstance(value, str):
         return value.strip()

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.errors import NearkinError, RowError
-from nearkin.features.column import BOOLEAN, CATEGORY, DATE, NUMBER, TEXT, Column, distinct_values
+from nearkin.features.column import BOOLEAN, CATEGORY, DATE, NUMBER, TEXT, Column, as_text, distinct_values
 from nearkin.files.frames import is_pandas, to_polars
 from nearkin.files.model_file import State
 from nearkin.files.names import numbered_names
@@ -164,7 +164,7 @@ class Columns:
             except RowError as error:
                 raise RowError(row, error.args[1]) from None
             for place, found in texts.items():
-                found.append(_text(record[place]))
+                found.append(as_text(record[place]))
         return Cells(np.array(values, np.float64).reshape(len(records), len(self.used)), texts)
 
     def _read_frame(self, frame: pl.DataFrame) -> Cells:
@@ -172,7 +172,7 @@ class Columns:
         for place, column in enumerate(self.used):
             if column.kind == TEXT:
                 texts, cells.values[:, place] = distinct_values(frame[column.name])
-                cells.texts[place] = list(map(_text, texts))
+                cells.texts[place] = list(map(as_text, texts))
             else:
                 cells.values[:, place] = column.cells(frame[column.name])
         return cells
@@ -230,10 +230,6 @@ def _has_names(rows: Any) -> bool:
     if isinstance(rows, np.ndarray):
         return bool(rows.dtype.names)
     return _are_names(rows.columns) if hasattr(rows, "columns") else True
-
-
-def _text(value: Any) -> str:
-    return "" if value is None or (isinstance(value, float) and value != value) else str(value)
 
 
 def _declared_categories(rows: Any) -> set[str]:
