@@ -18,6 +18,7 @@ from nearkin.ocr.recogniser import Recogniser, usual_gap
 _AXES = 64
 _EXAMPLES, _COPIES = 45_000, (2, 40)  # wanted in all; the fewest and the most for a glyph in a face
 _RIDGE = 0.5  # of the mean variance within a class
+_CLEAR = 0.9  # units
 _EXTENT_WEIGHT = 1.5
 _BASELINE_ERROR, _UNIT_ERROR = 0.035, 0.04
 
@@ -49,7 +50,7 @@ class Alphabet(Recogniser):
         targets, exact = np.array(labels), np.array(extents)
         measured = exact + random.normal(0, _BASELINE_ERROR, (len(exact), 1)) * [1, 1, 0]
         measured = measured * random.normal(1, _UNIT_ERROR, (len(exact), 1)) + random.normal(0, 0.02, exact.shape)
-        rows = np.hstack([np.vstack(features), _coded(measured)])
+        rows = np.hstack([np.vstack(features) * _clarity(measured), _coded(measured)])
         texts = [text for text, _, _ in names]
         projection = _projection(rows, targets)
         examples = Examples.gather(rows @ projection, targets, np.ones(len(rows)), len(names), "euclidean")
@@ -69,7 +70,7 @@ class Alphabet(Recogniser):
         return _features(crops) @ self.projection[:-3]
 
     def locate(self, shapes: np.ndarray, extents: np.ndarray) -> np.ndarray:
-        return shapes + _coded(extents) @ self.projection[-3:]
+        return shapes * _clarity(extents) + _coded(extents) @ self.projection[-3:]
 
     def save(self, path: PathLike) -> None:
         """Write a model file, for `nearkin.load` or `nearkin ocr --model`."""
@@ -90,7 +91,7 @@ def _forms(glyph: Glyph, style: str, english: bool) -> Iterator[tuple[str, float
         yield text, 0.0, top, bottom
         return
     common = (text.isascii() and text.isalnum()) or text in _USUAL_SIGNS or "ﬀ" <= text <= "ﬄ"
-    yield text, 0.0 if common else 4.0 if text.isalpha() else 1.0, top, bottom
+    yield text, 0.0 if common else 4.0 if text.isalpha() else 3.0 if text in "•°" else 1.0, top, bottom
     if style == "fixed":
         return
     if text in "012":
@@ -106,6 +107,12 @@ def _forms(glyph: Glyph, style: str, english: bool) -> Iterator[tuple[str, float
 
 def _features(crops: list[np.ndarray]) -> np.ndarray:
     return glyph_features(crops, find_ink=False)
+
+
+def _clarity(extents: np.ndarray) -> np.ndarray:
+    """How much a glyph's shape counts: little for a dot, whose few pixels are mostly chance."""
+    sizes = np.maximum(extents[:, :1] - extents[:, 1:2], extents[:, 2:])
+    return np.clip(sizes / _CLEAR, 0.3, 1).astype(np.float32)
 
 
 def _coded(extents: np.ndarray) -> np.ndarray:

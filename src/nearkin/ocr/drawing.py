@@ -13,7 +13,8 @@ from nearkin.errors import NearkinError
 
 _EM = 80  # pixels
 _ABSENT = "\U0010fffd"
-_PAD = 8
+_PAD = 10
+_B, _L0, _L = 0.07, 0.42, 0.56
 
 
 class Face(NamedTuple):
@@ -99,10 +100,10 @@ def worn(glyph: Glyph, unit: float, copies: int, random: np.random.Generator) ->
         pixels, stretch, blur, level, grain = random.random(5)
         scale = (30 - 14 * pixels * wear) / unit
         size = [max(2, round(side * scale)) for side in (picture.shape[1] * (0.9 + 0.2 * stretch), len(picture))]
-        soft = cv2.GaussianBlur(picture, (0, 0), unit * (0.015 + 0.05 * blur * wear))
+        soft = cv2.GaussianBlur(picture, (0, 0), unit * (0.015 + _B * blur * wear))
         soft = cv2.resize(soft, size)
         noise = cv2.resize(random.standard_normal((size[1] // 2, size[0] // 2), np.float32), size)
-        black = soft + noise * (25 * wear * grain) * (soft > 12) > soft.max() * (0.42 + 0.44 * wear * (level - 0.5))
+        black = soft + noise * (25 * wear * grain) * (soft > 12) > soft.max() * (_L0 + _L * wear * (level - 0.5))
         x, y, width, height = cv2.boundingRect(black.view(np.uint8))
         if height > 0.8 * len(glyph.picture) * scale - 1 and width:
             yield black[y : y + height, x : x + width]

@@ -1,12 +1,12 @@
 """A grey page as connected marks: dark on light, evenly lit, level, of a handy size and without rules."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from nearkin.errors import NearkinError
+from nearkin.ocr.kernels.marks import measure, split
 
 MOST_MARKS = 300_000
 _LEAST_CONTRAST = 24  # of 255
@@ -44,23 +44,10 @@ class Ink:
         left, top, right, bottom = self.boxes[mark]
         return self.labels[top:bottom, left:right] == mark
 
-    def split(self, marks: list[int], divide: Callable[[int, np.ndarray, np.ndarray], np.ndarray]) -> list[list[int]]:
-        """Each mark's parts, as new marks. `divide` gets a mark and its pixels' y and x, and numbers the parts."""
-        boxes, areas, families = [], [], []
-        for mark in marks:
-            rows, columns = np.nonzero(self.mask(mark))
-            rows, columns = rows + self.boxes[mark, 1], columns + self.boxes[mark, 0]
-            parts = divide(mark, rows, columns)
-            families.append([] if parts.any() else [mark])
-            for part in np.flatnonzero(np.bincount(parts)) if parts.any() else ():
-                y, x = rows[parts == part], columns[parts == part]
-                boxes.append((x.min(), y[0], x.max() + 1, y[-1] + 1))
-                areas.append(len(x))
-                self.labels[y, x] = number = len(self.areas) + len(areas) - 1
-                families[-1].append(number)
-        self.boxes = np.vstack([self.boxes, np.array(boxes, int).reshape(-1, 4)])
-        self.areas = np.concatenate([self.areas, np.array(areas, int)])
-        return families
+    def split(self, marks: np.ndarray, cuts: np.ndarray, offsets: np.ndarray) -> None:
+        """Add a mark for each cut; the kernel of this name says how."""
+        self.boxes, self.areas = np.pad(self.boxes, ((0, len(cuts)), (0, 0))), np.pad(self.areas, (0, len(cuts)))
+        split(self.labels, marks, cuts, offsets, self.boxes, self.areas)
 
 
 def find_ink(page: np.ndarray) -> Ink:
@@ -117,12 +104,12 @@ def _paper_level(page: np.ndarray, counts: np.ndarray) -> int:
 
 
 def _marks(black: np.ndarray, to_page: np.ndarray) -> Ink:
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(black.view(np.uint8), connectivity=8)
+    count, labels = cv2.connectedComponents(black.view(np.uint8), connectivity=8)
     if count > MOST_MARKS:
         raise NearkinError(f"has {count:,} separate marks, past the limit of {MOST_MARKS:,}; is it text?")
-    stats = stats.astype(np.int64)
-    stats[0] = 0
-    return Ink(labels, np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]), stats[:, 4], to_page)
+    ink = Ink(labels, np.zeros((count, 4), np.int64), np.zeros(count, np.int64), to_page)
+    measure(labels, ink.boxes, ink.areas)
+    return ink
 
 
 def _skew(ink: Ink, height: float) -> float:

@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-# A character's kind. The last two are only states: after two capitals or more, and between words.
-LOWER, UPPER, DIGIT, OPENING, CLOSING, STOP, PAUSE, APOSTROPHE, HYPHEN, DASH, SIGN, WIDE, CAPITALS, SPACE = range(14)
+LOWER, UPPER, DIGIT, OPENING, CLOSING, STOP, COMMA, PAUSE, APOSTROPHE, HYPHEN, DASH, SIGN, WIDE = range(13)
+# A state is the last character's kind, or else: after two capitals, after a space, after a full stop and a space.
+CAPITALS, SPACE, SENTENCE = range(13, 16)
 END = 26  # follows the letters a to z
 MOST_LETTERS = 3  # in one glyph, as in the ligature ffi
 
 _KINDS = {
     "([{“‘$£€#": OPENING,
     ")]}”%": CLOSING,
-    ".,": STOP,
+    ".": STOP,
+    ",": COMMA,
     ";:!?": PAUSE,
     "’'": APOSTROPHE,
     "-/": HYPHEN,
@@ -23,21 +25,23 @@ _KINDS = {
 # The cost of the kind in a column after the state in a row.
 # fmt: off
 TRANSITIONS = np.array([
-    # lower upper digit open close stop pause apos hyph dash sign wide -  space
-    [0.0,   7.0,  8.0,  6.0, 3.0,  1.5, 3.0,  4.0, 3.5, 4.0, 6.0, 4.0, 0, 0.0],  # lower
-    [0.2,   1.5,  6.0,  6.0, 4.0,  2.5, 4.0,  4.0, 4.0, 5.0, 6.0, 4.0, 0, 0.5],  # upper
-    [5.0,   5.5,  0.3,  6.0, 2.5,  1.5, 3.0,  6.0, 3.0, 4.0, 4.5, 2.0, 0, 0.5],  # digit
-    [1.0,   1.0,  1.0,  7.0, 7.0,  7.0, 8.0,  8.0, 6.0, 6.0, 6.0, 2.0, 0, 3.5],  # opening
-    [7.0,   7.0,  7.0,  6.0, 4.0,  1.5, 3.0,  8.0, 5.0, 4.0, 6.0, 2.0, 0, 0.2],  # closing
-    [6.0,   4.5,  2.5,  6.0, 2.0,  4.5, 5.5,  4.0, 6.0, 3.5, 5.0, 2.0, 0, 0.0],  # stop
-    [7.0,   7.0,  3.5,  7.0, 2.5,  7.0, 6.0,  4.0, 5.0, 3.0, 6.0, 2.0, 0, 0.0],  # pause
-    [0.5,   2.5,  4.0,  8.0, 5.0,  3.0, 4.0,  8.0, 6.0, 5.0, 7.0, 4.0, 0, 1.5],  # apostrophe
-    [0.5,   1.5,  1.0,  6.0, 6.0,  6.0, 7.0,  7.0, 4.0, 6.0, 6.0, 4.0, 0, 1.0],  # hyphen
-    [0.5,   1.5,  2.0,  3.0, 3.0,  6.0, 7.0,  6.0, 6.0, 4.0, 6.0, 2.0, 0, 1.0],  # dash
-    [2.0,   2.0,  2.0,  4.0, 4.0,  3.0, 4.0,  6.0, 5.0, 5.0, 3.0, 2.0, 0, 0.5],  # sign
-    [5.0,   4.0,  4.0,  4.0, 4.0,  5.0, 5.0,  7.0, 5.0, 4.0, 5.0, 0.0, 0, 5.0],  # wide
-    [5.5,   0.0,  5.0,  6.0, 3.0,  1.5, 3.0,  4.0, 3.5, 4.0, 6.0, 3.0, 0, 0.0],  # capitals
-    [0.0,   1.5,  2.5,  3.0, 5.0,  8.0, 4.0,  6.0, 5.5, 4.5, 4.5, 0.0, 0, 0.0],  # space
+    # lower upper digit open close stop comma pause apos hyph dash sign wide -  space
+    [0.0,   7.0,  8.0,  6.0, 3.0,  2.0, 1.5,  3.0,  3.0, 3.5, 4.0, 6.0, 4.0, 0, 0.0],  # lower
+    [0.2,   1.5,  6.0,  6.0, 4.0,  2.0, 3.0,  4.0,  3.0, 4.0, 5.0, 6.0, 4.0, 0, 0.5],  # upper
+    [5.5,   5.5,  0.8,  6.0, 2.5,  2.0, 2.0,  3.0,  6.0, 3.0, 4.0, 4.5, 2.0, 0, 1.0],  # digit
+    [1.0,   1.0,  1.5,  7.0, 5.0,  7.0, 8.0,  8.0,  8.0, 6.0, 6.0, 6.0, 2.0, 0, 3.5],  # opening
+    [7.0,   7.0,  7.0,  6.0, 4.0,  1.5, 1.5,  3.0,  8.0, 5.0, 4.0, 6.0, 2.0, 0, 0.2],  # closing
+    [5.0,   3.5,  2.5,  6.0, 2.0,  4.5, 4.0,  5.5,  4.0, 6.0, 3.5, 5.0, 2.0, 0, 0.0],  # stop
+    [7.0,   6.0,  2.5,  6.0, 2.0,  8.0, 8.0,  8.0,  4.0, 6.0, 3.5, 5.0, 2.0, 0, 0.0],  # comma
+    [7.0,   7.0,  3.5,  7.0, 2.5,  7.0, 7.0,  6.0,  4.0, 5.0, 3.0, 6.0, 2.0, 0, 0.0],  # pause
+    [0.5,   2.5,  4.0,  8.0, 5.0,  3.0, 3.0,  4.0,  8.0, 6.0, 5.0, 7.0, 4.0, 0, 1.5],  # apostrophe
+    [0.5,   1.5,  1.0,  6.0, 6.0,  6.0, 6.0,  7.0,  7.0, 4.0, 6.0, 6.0, 4.0, 0, 1.0],  # hyphen
+    [0.5,   1.5,  2.0,  3.0, 3.0,  6.0, 6.0,  7.0,  6.0, 6.0, 4.0, 6.0, 2.0, 0, 1.0],  # dash
+    [2.0,   2.0,  2.0,  4.0, 4.0,  3.0, 3.0,  4.0,  6.0, 5.0, 5.0, 3.0, 2.0, 0, 0.5],  # sign
+    [5.0,   4.0,  4.0,  4.0, 4.0,  5.0, 5.0,  5.0,  7.0, 5.0, 4.0, 5.0, 0.0, 0, 5.0],  # wide
+    [5.5,   0.0,  5.0,  6.0, 3.0,  2.0, 2.0,  3.0,  3.0, 3.5, 4.0, 6.0, 3.0, 0, 0.0],  # capitals
+    [0.0,   1.5,  3.0,  3.0, 5.0,  8.0, 9.0,  4.0,  6.0, 5.5, 4.5, 5.5, 0.0, 0, 0.0],  # space
+    [4.0,   0.0,  2.5,  2.0, 5.0,  5.0, 9.0,  6.0,  6.0, 5.5, 4.5, 5.5, 0.0, 0, 0.0],  # sentence
 ])
 # fmt: on
 

@@ -116,7 +116,7 @@ def _lines(ink: Ink, marks: np.ndarray, height: float) -> list[np.ndarray]:
     boxes = ink.boxes
     for run in _runs(boxes, large):
         _place(boxes, run, rows)
-    left = _attach(boxes, np.concatenate([*loose, parts]), rows)
+    left = _attach(boxes, np.concatenate([*loose, parts[ink.areas[parts] > 0]]), rows)
     fine = boxes[left, 3] - boxes[left, 1] > max(_FINE[0] * height, 5)
     fine_rows: list[_Row] = []
     for run in _runs(boxes, left[fine]):
@@ -169,11 +169,11 @@ def _split_between(ink: Ink, marks: np.ndarray, rows: list[_Row]) -> tuple[np.nd
         )
         for mark, level in zip(marks[inside].tolist(), ((own[:, 1] + own[:, 3]) / 2 - down)[inside], strict=True):
             levels[mark].append(level)
-    borders = {
-        mark: np.convolve(sorted(found), [0.5, 0.5], "valid") for mark, found in levels.items() if len(found) > 1
-    }
-    families = ink.split(list(borders), lambda mark, y, _: np.searchsorted(borders[mark], y))
-    return marks[~np.isin(marks, list(borders))], np.array([part for family in families for part in family], int)
+    shared = np.array([len(found) > 1 for found in levels.values()], bool)
+    borders = [np.convolve(sorted(levels[mark]), [0.5, 0.5], "valid") for mark in marks[shared].tolist()]
+    cuts = np.array([(0, 1, y) for ys in borders for y in ys], float).reshape(-1, 3)
+    ink.split(marks[shared], cuts, np.cumsum([0, *map(len, borders)]))
+    return marks[~shared], np.append(marks[shared], np.arange(len(ink.areas) - len(cuts), len(ink.areas)))
 
 
 def _attach(boxes: np.ndarray, marks: np.ndarray, rows: list[_Row]) -> np.ndarray:

@@ -33,7 +33,7 @@ def read_pages(image: Any, model: Any = None) -> Iterator[Page]:
 
 
 def _read_page(recogniser: Recogniser, sheet: Sheet) -> Page:
-    from nearkin.ocr.recognition import Reader
+    from nearkin.ocr.recognition import recognise
     from nearkin.ocr.wording import lines_of
 
     try:
@@ -42,7 +42,7 @@ def _read_page(recogniser: Recogniser, sheet: Sheet) -> Page:
         raise NearkinError(f"{sheet.name} {error}") from None
     found = []
     if lines := find_lines(ink):
-        found = lines_of(Reader(ink, lines, recogniser).read(), recogniser, ink.to_page, sheet.pixels.shape)
+        found = lines_of(recognise(ink, lines, recogniser), recogniser, ink.to_page, sheet.pixels.shape)
     return Page(sheet.name, sheet.number, found, sheet.pixels)
 
 

@@ -4,9 +4,9 @@ from itertools import groupby
 
 import numpy as np
 
-from nearkin.ocr.language import CLOSING, OPENING, PAUSE, STOP
+from nearkin.ocr.language import CLOSING, COMMA, OPENING, PAUSE, STOP
 from nearkin.ocr.recogniser import Recogniser
-from nearkin.ocr.recognition import Glyphs
+from nearkin.ocr.decoding import Glyphs
 from nearkin.ocr.results import Box, Line, Word
 
 _SPELT_OUT = str.maketrans(
@@ -45,7 +45,7 @@ def _word_starts(glyphs: Glyphs, kinds: np.ndarray) -> np.ndarray:
     starts = np.diff(glyphs.words, prepend=-1) > 0
     close = np.diff(glyphs.lines, prepend=-1) == 0
     closing = np.isin(kinds, (CLOSING, PAUSE))
-    wordless = np.bincount(glyphs.words, ~(closing | (kinds == STOP)))[glyphs.words] == 0
+    wordless = np.bincount(glyphs.words, ~(closing | np.isin(kinds, (STOP, COMMA))))[glyphs.words] == 0
     return np.flatnonzero(starts & ~(close & ((closing & wordless) | np.roll(kinds == OPENING, 1))))
 
 

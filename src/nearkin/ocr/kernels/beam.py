@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.ocr.language import CAPITALS, END, SPACE, UPPER, Lexicon
+from nearkin.ocr.language import CAPITALS, END, SENTENCE, SPACE, STOP, UPPER, Lexicon
 from nearkin.search.kernels.jit import allocating_kernel, helper, int64
 
 NOISE = -1  # in place of a class: the span is no part of the text
@@ -48,8 +48,8 @@ def read_lines(
 ) -> int:
     """`starts` bounds each line's pieces; `spaces` is its gap that is as likely a space as not, and how sharply.
 
-    Each row of `path` gets a glyph's span, its choice, whether a space precedes it and whether its letters so far begin
-    a listed word; each line comes backwards. Returns the number of rows.
+    Each row of `path` gets a glyph's span, its choice, whether a space precedes it and its node in the lexicon,
+    or -1; each line comes backwards. Returns the number of rows.
     """
     span = written = 0
     for line in range(len(starts) - 1):
@@ -71,7 +71,7 @@ def read_lines(
                     if choices.costs[span, choice] == np.inf:
                         continue
                     odds = -_SUREST_GAP
-                    if label != NOISE and old.state != SPACE:
+                    if label != NOISE and old.state < SPACE:
                         gap = choices.lefts[span] - classes.bearings[label, 0] - old.edge
                         odds = (gap - spaces[line, 0]) * spaces[line, 1]
                     for spaced in range(2):
@@ -98,7 +98,7 @@ def read_lines(
             last = readings[best]
             if choices.classes[last.span, last.choice] != NOISE:
                 path[written, 0], path[written, 1] = last.span, last.choice
-                path[written, 2], path[written, 3] = last.spaced, last.node >= 0
+                path[written, 2], path[written, 3] = last.spaced, last.node
                 written += 1
             best = last.previous
     return written
@@ -119,7 +119,7 @@ def _add_glyph(reading: np.record, label: int, classes: Classes, lexicon: Lexico
 def _end_word(reading: np.record, lexicon: Lexicon, transitions: np.ndarray) -> None:
     _spell(reading, int64(END), lexicon)
     reading.cost += transitions[reading.state, SPACE]
-    reading.state = SPACE
+    reading.state = SENTENCE if reading.state == STOP else SPACE
 
 
 @helper
