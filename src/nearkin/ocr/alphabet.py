@@ -1,7 +1,7 @@
 """Example glyphs drawn from fonts, in a space where wear and typeface count for little."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from nearkin.ocr.drawing import Face, Glyph, draw, worn
 from nearkin.ocr.language import Lexicon
 from nearkin.ocr.recogniser import Recogniser, usual_gap
 
-_AXES = 64
+_AXES, _AXES_FOR_MANY, _MANY_CLASSES = 48, 160, 1000
 _EXAMPLES, _COPIES = 45_000, (2, 40)  # wanted in all; the fewest and the most for a glyph in a face
 _RIDGE = 0.5  # of the mean variance within a class
 _CLEAR = 0.9  # units
@@ -36,20 +36,20 @@ class Alphabet(Recogniser):
         copies = int(np.clip(_EXAMPLES // (len(faces) * len(characters)), *_COPIES))
         names: dict[tuple[str, str, float], int] = {}
         features, extents, labels, bearings = [], [], [], []
-        for face in faces:
-            drawn, crops = draw(face, characters), []
+        for drawn in (drawn for face in faces for drawn in draw(face, characters)):
+            crops = []
             for glyph in drawn.glyphs:
                 for text, rarity, top, bottom in _forms(glyph, drawn.style, english=lexicon is not None):
                     label = names.setdefault((text, drawn.style, rarity), len(names))
-                    for crop in worn(glyph, drawn.unit, copies // 2 + 1 if rarity else copies, random):
+                    for crop, extent in worn(glyph, copies // 2 + 1 if rarity else copies, random):
                         crops.append(crop)
-                        extents.append((top, bottom, (top - bottom) * crop.shape[1] / crop.shape[0]))
+                        extents.append(extent * (top - bottom) + (bottom, bottom, 0))
                         labels.append(label)
                         bearings.append(glyph.bearings)
             features.append(_features(crops))
         targets, exact = np.array(labels), np.array(extents)
         measured = exact + random.normal(0, _BASELINE_ERROR, (len(exact), 1)) * [1, 1, 0]
-        measured = measured * random.normal(1, _UNIT_ERROR, (len(exact), 1)) + random.normal(0, 0.02, exact.shape)
+        measured = measured * random.normal(1, _UNIT_ERROR, (len(exact), 1))
         rows = np.hstack([np.vstack(features) * _clarity(measured), _coded(measured)])
         texts = [text for text, _, _ in names]
         projection = _projection(rows, targets)
@@ -74,14 +74,14 @@ class Alphabet(Recogniser):
 
     def save(self, path: PathLike) -> None:
         """Write a model file, for `nearkin.load` or `nearkin ocr --model`."""
-        plain = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        plain = {name: getattr(self, name) for name in (field.name for field in fields(self))}
         write_model(path, "alphabet", plain | {"examples": self.examples.state()})
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         lexicon = state["lexicon"] and Lexicon(*state["lexicon"])
-        fields: State = {**state, "examples": Examples.from_state(state["examples"]), "lexicon": lexicon}
-        return cls(**fields)
+        restored: State = {**state, "examples": Examples.from_state(state["examples"]), "lexicon": lexicon}
+        return cls(**restored)
 
 
 def _forms(glyph: Glyph, style: str, english: bool) -> Iterator[tuple[str, float, float, float]]:
@@ -106,7 +106,7 @@ def _forms(glyph: Glyph, style: str, english: bool) -> Iterator[tuple[str, float
 
 
 def _features(crops: list[np.ndarray]) -> np.ndarray:
-    return glyph_features(crops, find_ink=False)
+    return glyph_features(crops, find_ink=False, unslant=False)
 
 
 def _clarity(extents: np.ndarray) -> np.ndarray:
@@ -134,6 +134,8 @@ def _projection(rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
     ridge = _RIDGE * np.diag(within)[:-3].mean() + 1e-9
     spreads, axes = np.linalg.eigh(within)
     evening = (axes / np.sqrt(spreads + ridge)).astype(np.float32)
-    projection = evening @ Axes.fit(rows @ evening, _AXES).directions
+    projection = (
+        evening @ Axes.fit(rows @ evening, _AXES if targets.max() < _MANY_CLASSES else _AXES_FOR_MANY).directions
+    )
     projection[-3:] *= _EXTENT_WEIGHT
     return projection

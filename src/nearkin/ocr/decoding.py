@@ -10,12 +10,13 @@ from nearkin.ocr.lattice import Lattice
 from nearkin.ocr.recogniser import Recogniser
 
 _FLOOR = 0.4  # gaps much smaller than this are all alike
-_CHOOSING, _JOINING = 16.0, 12.0  # the cost of a gap's logarithm: among a span's classes, and among spans
+_CHOOSING, _JOINING = 18.0, 12.0  # the cost of a gap's logarithm: among a span's classes, and among spans
 _BONUS = 2.0  # for each glyph, against what its spelling costs
 _LEAST_WEIGHT = 0.3
-_NOISE_GAP, _NOISE_COST, _NOISE_INK = 3.0, 3.0, 50.0
+_NOISE_GAP, _NOISE_COST, _NOISE_INK = 3.0, 2.0, 50.0
+_ENCLOSED = 5.0
 _HOPELESS = 12.0  # past a span's best class
-_SPACE, _SHARPNESS = 0.28, 15.0
+_SHARPNESS = 15.0
 
 
 class Glyphs(NamedTuple):
@@ -49,9 +50,9 @@ def decode(
         np.column_stack([classes, np.full(len(classes), NOISE)]),
         _costs(lattice, gaps, unit),
     )
-    spaces = np.tile([_SPACE, _SHARPNESS], (len(units), 1))
+    spaces = np.tile([recogniser.space, _SHARPNESS], (len(units), 1))
     if earlier is not None:
-        _measure_spaces(earlier, units, recogniser.bearings, spaces)
+        _measure_spaces(earlier, units, recogniser, spaces)
     path, lexicon = np.empty((len(lattice.pieces), 4), np.int64), recogniser.spelling
     count = read_lines(lattice.starts, spaces, choices, recogniser.classes, lexicon, TRANSITIONS, path)
     spans, chosen, spaced, nodes = path[:count][np.argsort(path[:count, 0])].T
@@ -76,21 +77,23 @@ def _costs(lattice: Lattice, gaps: np.ndarray, unit: np.ndarray) -> np.ndarray:
     misfits = np.log(np.hypot(gaps, _FLOOR))
     best = misfits.min(axis=1)
     behind = _CHOOSING * (misfits - best[:, None])
-    joining = _JOINING * (weights * best + _LEAST_WEIGHT * np.maximum(best, 0)) - _BONUS
+    joining = (
+        _JOINING * (weights * best + _LEAST_WEIGHT * np.maximum(best, 0)) - _BONUS + _ENCLOSED * lattice.are_enclosed()
+    )
     noise = _NOISE_COST + _JOINING * weights * np.log(_NOISE_GAP) + _NOISE_INK * np.minimum(weights, 0.2)
     return np.column_stack(
         [np.where(behind < _HOPELESS, joining[:, None] + behind, np.inf), np.where(alone, noise, np.inf)]
     )
 
 
-def _measure_spaces(glyphs: Glyphs, units: np.ndarray, bearings: np.ndarray, spaces: np.ndarray) -> None:
+def _measure_spaces(glyphs: Glyphs, units: np.ndarray, recogniser: Recogniser, spaces: np.ndarray) -> None:
     """For each line, a gap between those inside its words and those between them, and how far to trust it."""
-    edges = glyphs.boxes[:, ::2] / units[glyphs.lines, None] + bearings[glyphs.classes] * [-1, 1]
+    edges = glyphs.boxes[:, ::2] / units[glyphs.lines, None] + recogniser.bearings[glyphs.classes] * [-1, 1]
     gaps = edges[1:, 0] - edges[:-1, 1]
     starts = np.flatnonzero(np.diff(glyphs.lines, prepend=-1, append=-1))
     for start, stop in zip(starts, starts[1:], strict=False):
         own = np.sort(gaps[start : stop - 1])
         inside = min(own[int(0.4 * len(own))], 0.6) if len(own) > 5 else 0.0
-        wide = own[own > inside + _SPACE] - inside
-        step = min(wide[len(wide) // 2], 1.3) if len(wide) else 0.7
-        spaces[glyphs.lines[start]] = inside + step / 2, _SHARPNESS / step
+        wide = own[own > inside + recogniser.space] - inside
+        step = min(wide[len(wide) // 2], 4.5 * recogniser.space) if len(wide) else 2.5 * recogniser.space
+        spaces[glyphs.lines[start]] = inside + max(step / 2, 0.8 * recogniser.space), _SHARPNESS / step

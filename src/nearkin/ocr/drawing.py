@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PIL import ImageFont
+from PIL import Image, ImageDraw, ImageFont
 
 from nearkin.errors import NearkinError
 
 _EM = 80  # pixels
 _ABSENT = "\U0010fffd"
 _PAD = 10
-_B, _L0, _L = 0.07, 0.42, 0.56
+_MOST_FACES = 16  # of a collection
 
 
 class Face(NamedTuple):
@@ -35,29 +35,40 @@ class Glyph(NamedTuple):
 
 class Drawn(NamedTuple):
     glyphs: list[Glyph]
-    unit: float  # in pixels
     style: str  # faces of a style have like bearings
 
 
-def draw(face: Face, characters: str) -> Drawn:
-    """Those of the characters that the face has."""
-    font = _open(face)
-    absent = bytes(font.getmask(_ABSENT))
-    found = []
-    for character in characters:
-        mask, (left, top) = font.getmask2(character, "L", anchor="ls")
-        pixels = bytes(mask)
-        if (not face.only or character in face.only) and pixels != absent and any(pixels):
-            picture = np.frombuffer(pixels, np.uint8).reshape(mask.size[::-1])
-            x, y, width, height = cv2.boundingRect(picture)
-            box = left + x, top + y, left + x + width, top + y + height
-            found.append((character, picture[y : y + height, x : x + width], box))
+def draw(face: Face, characters: str) -> list[Drawn]:
+    """Those of the characters that the face has. A collection gives each of its fonts, less the glyphs that repeat."""
+    content, found = face.path.read_bytes(), []
+    seen: set[tuple[str, bytes]] = set()
+    count = int.from_bytes(content[8:12]) if content.startswith(b"ttcf") else 1
+    for number in range(min(count, _MOST_FACES)):
+        try:
+            font = _open(content, number, face.weight)
+            glyphs = _glyphs(font, [character for character in characters if character in (face.only or character)])
+        except OSError:
+            raise NearkinError(f"{face.path} is damaged or not a TrueType or OpenType font") from None
+        fresh = [glyph for glyph in glyphs if (glyph.character, glyph.picture.tobytes()) not in seen]
+        seen.update((glyph.character, glyph.picture.tobytes()) for glyph in fresh)
+        found += [Drawn(fresh, _style(font))] if fresh else []
     if not found:
         raise NearkinError(f"{face.path} has none of the characters to learn")
+    return found
+
+
+def _glyphs(font: ImageFont.FreeTypeFont, characters: list[str]) -> list[Glyph]:
+    absent, found = _rendered(font, _ABSENT)[0], []
+    for character in characters:
+        picture, box = _rendered(font, character)
+        if picture.size and not np.array_equal(picture, absent):
+            found.append((character, picture, box))
+    if not found:
+        return []
     boxes = np.array([box for character, _, box in found if character.isalnum()] or [box for *_, box in found])
     baseline = float(np.median(boxes[:, 3]))
     unit = max(1.0, float(np.percentile(baseline - boxes[:, 1], 10)))
-    glyphs = [
+    return [
         Glyph(
             character,
             picture,
@@ -67,43 +78,51 @@ def draw(face: Face, characters: str) -> Drawn:
         )
         for character, picture, (left, top, right, bottom) in found
     ]
-    return Drawn(glyphs, unit, _style(font))
 
 
-def _open(face: Face) -> ImageFont.FreeTypeFont:
-    content = io.BytesIO(face.path.read_bytes())
-    try:
-        font = ImageFont.truetype(content, _EM, layout_engine=ImageFont.Layout.BASIC)
-    except OSError:
-        raise NearkinError(f"{face.path} is damaged or not a TrueType or OpenType font") from None
+def _rendered(font: ImageFont.FreeTypeFont, character: str) -> tuple[np.ndarray, tuple[int, int, int, int]]:
+    """The glyph cut tight, and its box from the start of its baseline."""
+    canvas, origin = Image.new("L", (3 * _EM, 2 * _EM)), (_EM // 2, 3 * _EM // 2 - _PAD)
+    ImageDraw.Draw(canvas).text(origin, character, 255, font, anchor="ls")
+    left, top, right, bottom = box = canvas.getbbox() or (0, 0, 0, 0)
+    return np.asarray(canvas.crop(box)), (left - origin[0], top - origin[1], right - origin[0], bottom - origin[1])
+
+
+def _open(content: bytes, number: int, weight: int) -> ImageFont.FreeTypeFont:
+    font = ImageFont.truetype(io.BytesIO(content), _EM, number, layout_engine=ImageFont.Layout.BASIC)
     try:
         axes = font.get_variation_axes()
     except OSError:  # not a variable font
         return font
-    font.set_variation_by_axes([face.weight if axis["name"] == b"Weight" else axis["default"] or 0 for axis in axes])
+    font.set_variation_by_axes([weight if axis["name"] == b"Weight" else axis["default"] or 0 for axis in axes])
     return font
 
 
 def _style(font: ImageFont.FreeTypeFont) -> str:
-    stem = font.getmask("l")
-    moments = cv2.moments(np.frombuffer(bytes(stem), np.uint8).reshape(stem.size[::-1]))
+    moments = cv2.moments(np.pad(_rendered(font, "l")[0], 2))
     if font.getlength("i") == font.getlength("m"):
         return "fixed"
     return "slanted" if moments["mu11"] < -0.1 * moments["mu02"] else "upright"
 
 
-def worn(glyph: Glyph, unit: float, copies: int, random: np.random.Generator) -> Iterator[np.ndarray]:
-    """Black-and-white copies, cut tight: the first nearly clean, the others small, blurred, starved or flooded."""
-    picture = cv2.copyMakeBorder(glyph.picture, _PAD, _PAD, _PAD, _PAD, cv2.BORDER_CONSTANT).astype(np.float32)
+def worn(glyph: Glyph, copies: int, random: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Black-and-white copies, cut tight: the first nearly clean, the others small, blurred, starved or flooded.
+
+    With each come its top, bottom and width, as shares of the whole glyph's height and measured from its bottom.
+    """
+    picture = np.pad(glyph.picture, _PAD).astype(np.float32)
     for copy in range(copies):
         wear = min(1.0, 0.2 + 0.3 * copy)
         pixels, stretch, blur, level, grain = random.random(5)
-        scale = (30 - 14 * pixels * wear) / unit
+        scale = (62 - 30 * pixels * wear) / _EM
         size = [max(2, round(side * scale)) for side in (picture.shape[1] * (0.9 + 0.2 * stretch), len(picture))]
-        soft = cv2.GaussianBlur(picture, (0, 0), unit * (0.015 + _B * blur * wear))
-        soft = cv2.resize(soft, size)
+        soft = cv2.resize(cv2.GaussianBlur(picture, (0, 0), _EM * (0.007 + 0.034 * blur * wear)), size)
         noise = cv2.resize(random.standard_normal((size[1] // 2, size[0] // 2), np.float32), size)
-        black = soft + noise * (25 * wear * grain) * (soft > 12) > soft.max() * (_L0 + _L * wear * (level - 0.5))
+        black = soft + noise * (25 * wear * grain) * (soft > 12) > soft.max() * (0.42 + 0.56 * wear * (level - 0.5))
         x, y, width, height = cv2.boundingRect(black.view(np.uint8))
-        if height > 0.8 * len(glyph.picture) * scale - 1 and width:
-            yield black[y : y + height, x : x + width]
+        scale = size[1] / len(picture)
+        foot = (len(picture) - _PAD) * scale
+        extent = np.array([foot - y, foot - y - height, width]) / (scale * len(glyph.picture))
+        # A letter's hairlines may fade, but a dot or an accent that it lost would make it another letter.
+        if width and (extent[0] - extent[1] > 0.8 or glyph.top - glyph.bottom < 0.8):
+            yield black[y : y + height, x : x + width], extent

@@ -9,7 +9,7 @@ from nearkin.ocr.ink import Ink
 from nearkin.ocr.kernels.marks import copy_spans
 
 _WIDEST = 1.7  # in heights of a tall letter
-_WIDEST_BREAK = 0.32  # in units
+_WIDEST_BREAK = 0.38  # in units
 _MOST_PIECES = 14
 
 
@@ -62,6 +62,15 @@ class Lattice:
     def keys(self) -> np.ndarray:
         """A number for each span that depends only on its ink, and so outlasts a cut."""
         return np.column_stack([self.boxes, self.areas]) @ np.random.default_rng(0).integers(1 << 62, size=5)
+
+    def are_enclosed(self) -> np.ndarray:
+        """Whether each span lies wholly over or under the piece before or after it, as the dot of an i does."""
+        alone = self.stop - self.first == 1
+        boxes, lines, enclosed = self.boxes[alone], self.lines[alone], np.zeros(len(alone), bool)
+        for beside in (self.first - 1, self.stop % len(boxes)):
+            overlaps = np.minimum(boxes[beside, 2], self.boxes[:, 2]) - np.maximum(boxes[beside, 0], self.boxes[:, 0])
+            enclosed |= (overlaps > 0.7 * (self.boxes[:, 2] - self.boxes[:, 0])) & (lines[beside] == self.lines)
+        return enclosed
 
     def covered(self, spans: np.ndarray) -> np.ndarray:
         """The marks of some spans that do not overlap."""

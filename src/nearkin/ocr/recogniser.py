@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
@@ -16,13 +16,16 @@ if TYPE_CHECKING:
     from nearkin.learn.media_model import MediaModel
     from nearkin.ocr.kernels.beam import Classes
 
-CHOICES = 5
-_NEIGHBOURS = 40
+_CHOICES = 5
+_GLYPH_COST = 4.0  # keeps a labelled glyph whole, though its strokes would each make a fair 1
+_NEIGHBOURS = 20
 
 
 @dataclass
 class Recogniser(ABC):
     """Lengths are in units: the height of a line's short letters, or of all if they have one height."""
+
+    space: ClassVar[float] = 0.28  # a space is at least this much wider than the gaps inside words
 
     examples: Examples
     texts: list[str]  # of each class; several may have the same
@@ -42,7 +45,7 @@ class Recogniser(ABC):
 
     def match(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each point's nearest classes, and its gaps to them as multiples of the usual gap."""
-        classes, gaps = self._planes.ranked(points, CHOICES, _NEIGHBOURS)
+        classes, gaps = self._planes.ranked(points, _CHOICES, _NEIGHBOURS)
         return classes, gaps / self.usual_gap
 
     @cached_property
@@ -71,6 +74,8 @@ def usual_gap(examples: Examples) -> float:
 class LabelledGlyphs(Recogniser):
     """The examples are loose pictures, so they say nothing of size or of place on the line."""
 
+    space = 0.6  # a hand spaces unevenly
+
     model: "MediaModel"
 
     @classmethod
@@ -81,7 +86,14 @@ class LabelledGlyphs(Recogniser):
             raise NearkinError("this model cannot read text; fit one on labelled pictures with --features glyphs")
         texts, examples = [str(label) or " " for label in model.classes.tolist()], model.examples
         return cls(
-            examples, texts, np.zeros((len(texts), 2)), np.zeros(len(texts)), 1, usual_gap(examples), None, model
+            examples,
+            texts,
+            np.zeros((len(texts), 2)),
+            np.full(len(texts), _GLYPH_COST),
+            1,
+            usual_gap(examples),
+            None,
+            model,
         )
 
     def describe(self, crops: list[np.ndarray]) -> np.ndarray:

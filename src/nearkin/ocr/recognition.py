@@ -13,7 +13,9 @@ from nearkin.ocr.kernels.marks import find_joints
 from nearkin.ocr.lattice import Lattice
 from nearkin.ocr.recogniser import Recogniser
 
-_DOUBTFUL, _DOUBTFUL_IF_LISTED = 0.9, 1.5  # gaps, as multiples of the page's usual one
+# Gaps, as multiples of the page's usual one, past which a glyph is cut: in a listed word, else if narrow, else if wide.
+_DOUBTFUL = 1.7, 1.3, 0.8
+_WIDE = 1.25  # units
 _NARROWEST_PAIR = 0.8  # in units
 _FEWEST_TEACHERS = 40
 _OWN, _MOST_GAIN = 1.0, 0.7
@@ -38,9 +40,10 @@ def recognise(ink: Ink, lines: list[np.ndarray], recogniser: Recogniser) -> Glyp
     matches = _match(ink, lattice, frames, recogniser, None)
     glyphs = decode(lattice, matches.classes, matches.gaps, frames.units, recogniser, None)
 
-    ill_read = np.setdiff1d(lattice.pieces, lattice.covered(_sure_spans(glyphs, recogniser)))
-    doubtful[ill_read] = True
-    parents = _cut(ink, ill_read, frames.units[owners[ill_read]])
+    whole, apart = _sure_spans(glyphs, frames, recogniser)
+    touching = np.setdiff1d(lattice.pieces, lattice.covered(whole))
+    doubtful[np.setdiff1d(lattice.pieces, lattice.covered(apart))] = True
+    parents = _cut(ink, touching, frames.units[owners[touching]])
     owners, doubtful = (np.append(values, values[parents]) for values in (owners, doubtful))
     lattice = Lattice.of(ink, owners, doubtful, frames.units, recogniser.tall)
     matches = _match(ink, lattice, frames, recogniser, matches)
@@ -63,10 +66,13 @@ def _match(ink: Ink, lattice: Lattice, frames: Frames, recogniser: Recogniser, k
     return _Matches(*(field[order[np.searchsorted(fields[0], keys, sorter=order)]] for field in fields))
 
 
-def _sure_spans(glyphs: Glyphs, recogniser: Recogniser) -> np.ndarray:
-    usual = min(float(np.median(glyphs.gaps)), 1.2) if len(glyphs.gaps) else 0
+def _sure_spans(glyphs: Glyphs, frames: Frames, recogniser: Recogniser) -> tuple[np.ndarray, np.ndarray]:
+    """The glyphs that need no cutting, and those that need no joining either."""
+    gaps = glyphs.gaps / (np.clip(np.median(glyphs.gaps), 0.7, 1.2) if len(glyphs.gaps) else 1)
     trusted = glyphs.listed | (recogniser.lexicon is None)
-    return glyphs.spans[glyphs.gaps < usual * np.where(trusted, _DOUBTFUL_IF_LISTED, _DOUBTFUL)]
+    narrow = frames.extents(glyphs.boxes, glyphs.lines)[:, 2] < _WIDE
+    whole = gaps < np.select([trusted, narrow], _DOUBTFUL[:2], _DOUBTFUL[2])
+    return glyphs.spans[whole], glyphs.spans[whole & trusted]
 
 
 def _cut(ink: Ink, marks: np.ndarray, units: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from itertools import groupby
 
 import numpy as np
 
-from nearkin.ocr.language import CLOSING, COMMA, OPENING, PAUSE, STOP
+from nearkin.ocr.language import CLOSING, COMMA, OPENING, PAUSE, STOP, WIDE
 from nearkin.ocr.recogniser import Recogniser
 from nearkin.ocr.decoding import Glyphs
 from nearkin.ocr.results import Box, Line, Word
@@ -41,12 +41,19 @@ def lines_of(glyphs: Glyphs, recogniser: Recogniser, to_page: np.ndarray, shape:
 
 
 def _word_starts(glyphs: Glyphs, kinds: np.ndarray) -> np.ndarray:
-    """Old print leaves room before a semicolon and inside quotation marks, which is no space between words."""
+    """Old print leaves room before a semicolon and inside quotation marks, and Chinese after a comma: neither is a space."""
     starts = np.diff(glyphs.words, prepend=-1) > 0
     close = np.diff(glyphs.lines, prepend=-1) == 0
     closing = np.isin(kinds, (CLOSING, PAUSE))
     wordless = np.bincount(glyphs.words, ~(closing | np.isin(kinds, (STOP, COMMA))))[glyphs.words] == 0
-    return np.flatnonzero(starts & ~(close & ((closing & wordless) | np.roll(kinds == OPENING, 1))))
+    before = np.roll(glyphs.boxes, 1, axis=0)
+    near = glyphs.boxes[:, 0] - before[:, 2] < 1.3 * np.maximum(
+        *(box[:, 3] - box[:, 1] for box in (glyphs.boxes, before))
+    )
+    unspaced = (
+        (closing & wordless) | np.roll(kinds == OPENING, 1) | ((kinds == WIDE) & np.roll(kinds == WIDE, 1) & near)
+    )
+    return np.flatnonzero(starts & ~(close & unspaced))
 
 
 def _confidences(glyphs: Glyphs) -> np.ndarray:
