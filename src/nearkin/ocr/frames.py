@@ -64,7 +64,7 @@ def _possible_frames(boxes: np.ndarray, tall: float) -> list[tuple[np.ndarray, f
     size = float(np.median(boxes[:, 3] - boxes[:, 1]))
     curves = [_baseline(boxes, size)]
     drops = boxes[:, 3] - _powers(boxes) @ curves[0]
-    if np.mean(raised := drops < -0.2 * size) > 0.2 and len(boxes) < 15:  # most letters may have tails
+    if np.mean(raised := drops < -0.2 * size) > 0.1 and len(boxes) < 15:  # most letters may have tails
         curves.append(curves[0] + [np.median(drops[raised]), 0, 0])
     frames = []
     for curve in curves:

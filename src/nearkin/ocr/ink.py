@@ -33,7 +33,7 @@ class Ink:
 
     def typical_height(self) -> float:
         """The height of the letters, or 0. Specks count for little because they are small, pictures as they are few."""
-        heights = np.sort(self.heights[(self.heights >= 4) & (self.heights < 15 * self.widths)])
+        heights = np.sort(self.heights[(self.heights >= 5) & (self.heights < 15 * self.widths)])
         if not len(heights):
             return 0.0
         first, stop = np.searchsorted(heights, heights / 1.3), np.searchsorted(heights, heights * 1.3, "right")
@@ -76,7 +76,7 @@ def _darkness(page: np.ndarray) -> tuple[np.ndarray, float]:
     shrink = min(1.0, 15 / window)
     size = [max(1, round(side * shrink)) for side in page.shape[::-1]]
     smooth = cv2.blur(page, (3, 3))
-    coarse = cv2.resize(smooth, size, interpolation=cv2.INTER_NEAREST)
+    coarse = cv2.resize(page, size, interpolation=cv2.INTER_NEAREST)
     departures = coarse.astype(np.float32) - cv2.medianBlur(np.pad(coarse, 15, "symmetric"), 31)[15:-15, 15:-15]
     if np.sum(departures**3) > 0:
         page, smooth = 255 - page, 255 - smooth
@@ -86,12 +86,13 @@ def _darkness(page: np.ndarray) -> tuple[np.ndarray, float]:
     paper = cv2.resize(cv2.morphologyEx(paper, cv2.MORPH_CLOSE, square), page.shape[::-1])
     darkness = 255 - cv2.divide(page, np.maximum(paper, 1), scale=255)
     sample = darkness[:: round(1 / shrink), :: round(1 / shrink)]
+    sample = sample[sample <= int(sample.min()) + 70]  # paper, even where ink covers half of a tight crop
     ground = float(np.median(sample))
     grain = 1.5 * float(np.median(np.abs(sample - ground)))
     if grain > 6:
         darkness, grain = cv2.GaussianBlur(darkness, (0, 0), 0.8), grain / 2
     level = cv2.threshold(darkness, 0, 255, cv2.THRESH_OTSU)[0]
-    return darkness, max(level, ground + max(_LEAST_CONTRAST, 4 * grain))
+    return darkness, max(level, ground + max(_LEAST_CONTRAST, 6 * grain))
 
 
 def _paper_level(page: np.ndarray, counts: np.ndarray) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -11,7 +12,8 @@ from nearkin.ocr.ink import Ink, are_pictures
 # Lengths are in typical heights of a mark.
 _LETTERS, _LARGE, _FINE = (0.65, 2.1), (2.1, 12.0), (0.35, 0.65)
 _NARROWEST_COLUMN = 11
-_GUTTERS = ((1.0, 16), (2.5, 3))  # a gutter of this width needs this much height of text on both sides
+# A gutter of some width needs so much height of text on one of its sides, and the last figure on the other.
+_GUTTERS, _SHORTEST_COLUMN = ((1.0, 16), (1.7, 8), (2.5, 3)), 3
 
 
 def find_lines(ink: Ink) -> list[np.ndarray]:
@@ -59,9 +61,10 @@ def _gutter(boxes: np.ndarray, height: float) -> tuple[float, float, float] | No
     best, most = None, 0
     for width, least in _GUTTERS:
         blocked = cv2.dilate(filled, np.ones((1, int(4 * width) | 1), np.uint8)).astype(bool)
-        rows = np.minimum(_run_sums(before, blocked), _run_sums(after, blocked))
+        sides = np.array([_run_sums(before, blocked), _run_sums(after, blocked)])
+        rows = sides.sum(axis=0) * ((sides.min(axis=0) >= 2 * _SHORTEST_COLUMN) & (sides.max(axis=0) >= 2 * least))
         y, x = np.unravel_index(rows.argmax(), rows.shape)
-        if rows[y, x] >= 2 * least and rows[y, x] > most:
+        if rows[y, x] > most:
             walls = np.flatnonzero(blocked[:, x])
             top, bottom = walls[walls < y].max(initial=-1) + 1, walls[walls > y].min(initial=len(rows))
             # A line that crosses the gutter keeps its dots and its tails.
@@ -95,6 +98,11 @@ class _Row:
         self.height = float(np.median(self.letters[:, 3] - self.letters[:, 1]))
         self.top, self.bottom = self.letters[:, 1].min(), self.letters[:, 3].max()
 
+    def holds(self, other: "_Row") -> bool:
+        """Whether another row is only this one's dots or commas."""
+        level = other.bottom > self.top - 0.4 * self.height and other.top < self.bottom + 0.1 * self.height
+        return level and 2 * other.height < self.height and 2 * len(other.letters) <= len(self.letters)
+
     def offsets(self, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How far each box's middle is from the middle of the letters nearest to it, and its gap to those letters."""
         letters = self.letters
@@ -116,6 +124,10 @@ def _lines(ink: Ink, marks: np.ndarray, height: float) -> list[np.ndarray]:
     boxes = ink.boxes
     for run in _runs(boxes, large):
         _place(boxes, run, rows)
+    headings = [row for row in rows if row.height > _LETTERS[1] * height]
+    dots = [any(heading.holds(row) for heading in headings) for row in rows]
+    loose += [run for row in compress(rows, dots) for run in row.marks]
+    rows = [row for row, dot in zip(rows, dots, strict=True) if not dot]
     left = _attach(boxes, np.concatenate([*loose, parts[ink.areas[parts] > 0]]), rows)
     fine = boxes[left, 3] - boxes[left, 1] > max(_FINE[0] * height, 5)
     fine_rows: list[_Row] = []

@@ -41,8 +41,8 @@ def _read_page(recogniser: Recogniser, sheet: Sheet) -> Page:
     except NearkinError as error:
         raise NearkinError(f"{sheet.name} {error}") from None
     found = []
-    if lines := find_lines(ink):
-        found = lines_of(recognise(ink, lines, recogniser), recogniser, ink.to_page, sheet.pixels.shape)
+    if (lines := find_lines(ink)) and (glyphs := recognise(ink, lines, recogniser)):
+        found = lines_of(glyphs, recogniser, ink.to_page, sheet.pixels.shape)
     return Page(sheet.name, sheet.number, found, sheet.pixels)
 
 

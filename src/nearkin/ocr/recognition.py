@@ -13,12 +13,14 @@ from nearkin.ocr.kernels.marks import find_joints
 from nearkin.ocr.lattice import Lattice
 from nearkin.ocr.recogniser import Recogniser
 
-# Gaps, as multiples of the page's usual one, past which a glyph is cut: in a listed word, else if narrow, else if wide.
+# The gap, as a multiple of the page's usual one, at which a glyph is cut: in a listed word, or else narrow, or wide.
 _DOUBTFUL = 1.7, 1.3, 0.8
 _WIDE = 1.25  # units
 _NARROWEST_PAIR = 0.8  # in units
+_MOST_MARKS_IN_A_UNIT = 6
+_AT_ONCE = 8192
 _FEWEST_TEACHERS = 40
-_OWN, _MOST_GAIN = 1.0, 0.7
+_MOST_GAIN = 0.7  # the least share of its gap to the fonts that a glyph keeps
 
 
 class _Matches(NamedTuple):
@@ -30,10 +32,13 @@ class _Matches(NamedTuple):
     gaps: np.ndarray
 
 
-def recognise(ink: Ink, lines: list[np.ndarray], recogniser: Recogniser) -> Glyphs:
+def recognise(ink: Ink, lines: list[np.ndarray], recogniser: Recogniser) -> Glyphs | None:
     frames = fit_frames(ink, lines, recogniser)
     owners = np.full(len(ink.areas), -1)
     owners[np.concatenate(lines)] = np.repeat(np.arange(len(lines)), [len(line) for line in lines])
+    owners[np.isin(owners, _textures(ink, lines, frames))] = -1
+    if owners.max() < 0:
+        return None
     # Without a word list, the parts of a glyph may each read well and raise no doubt.
     doubtful = np.full(len(owners), recogniser.lexicon is None)
     lattice = Lattice.of(ink, owners, doubtful, frames.units, recogniser.tall)
@@ -52,12 +57,18 @@ def recognise(ink: Ink, lines: list[np.ndarray], recogniser: Recogniser) -> Glyp
     return decode(lattice, *_self_taught(lattice, matches, glyphs, recogniser), frames.units, recogniser, glyphs)
 
 
+def _textures(ink: Ink, lines: list[np.ndarray], frames: Frames) -> np.ndarray:
+    """The lines whose marks are too crowded to be text, as in a halftone."""
+    lengths = np.array([np.ptp(ink.boxes[line, ::2]) for line in lines]) / frames.units + 2
+    return np.flatnonzero([len(line) for line in lines] > _MOST_MARKS_IN_A_UNIT * lengths)
+
+
 def _match(ink: Ink, lattice: Lattice, frames: Frames, recogniser: Recogniser, known: _Matches | None) -> _Matches:
     keys = lattice.keys()
     new = np.arange(len(keys)) if known is None else np.flatnonzero(~np.isin(keys, known.keys))
     found = [] if known is None else [known]
-    for start in range(0, len(new), 1 << 13):
-        spans = new[start : start + (1 << 13)]
+    for start in range(0, len(new), _AT_ONCE):
+        spans = new[start : start + _AT_ONCE]
         shapes = recogniser.describe(lattice.crops(ink, spans))
         points = recogniser.locate(shapes, frames.extents(lattice.boxes[spans], lattice.lines[spans]))
         found.append(_Matches(keys[spans], points, *recogniser.match(points)))
@@ -93,10 +104,10 @@ def _self_taught(
     sure = glyphs.listed & (np.bincount(glyphs.words)[glyphs.words] > 2) & (glyphs.gaps < 1.1 * glyphs.rivals)
     for parity in range(2):
         teachers, pupils = sure & (glyphs.lines % 2 == parity), lattice.lines % 2 != parity
-        if _OWN and teachers.sum() >= _FEWEST_TEACHERS and pupils.any():
+        if teachers.sum() >= _FEWEST_TEACHERS and pupils.any():
             points, labels = matches.points[glyphs.spans[teachers]], glyphs.classes[teachers]
             examples = Examples.gather(points, labels, np.ones(len(labels)), len(recogniser.texts), "euclidean")
             classes[pupils], gaps[pupils] = Planes(examples).ranked(matches.points[pupils], 2, 6)
     # A glyph that the page has no example of must stay within reach.
-    gaps = np.maximum(gaps * (_OWN or 1) / recogniser.usual_gap, _MOST_GAIN * matches.gaps[:, :1])
+    gaps = np.maximum(gaps / recogniser.usual_gap, _MOST_GAIN * matches.gaps[:, :1])
     return np.hstack([matches.classes, classes]), np.hstack([matches.gaps, gaps])

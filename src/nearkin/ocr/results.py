@@ -1,7 +1,7 @@
 """What was read on a page: lines of words, each with its box and a confidence."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 Box = tuple[int, int, int, int]  # left, top, right, bottom, in the pixels of the upright page
 
 _SURE, _DOUBTFUL, _LINE = (0, 140, 70), (215, 40, 30), (70, 110, 220)
-DOUBTFUL_BELOW = 0.5
+_DOUBTFUL_BELOW = 0.5
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,13 @@ class Word:
 @dataclass(frozen=True)
 class Line(Word):
     words: list[Word]
+
+    @classmethod
+    def of(cls, words: list[Word]) -> Self:
+        lefts, tops, rights, bottoms = zip(*(word.box for word in words), strict=True)
+        box = min(lefts), min(tops), max(rights), max(bottoms)
+        confidence = round(sum(word.confidence for word in words) / len(words), 3)
+        return cls(" ".join(word.text for word in words), box, confidence, words)
 
 
 @dataclass(frozen=True)
@@ -45,11 +52,11 @@ class Page:
         """The page with a box round each word, red if it is doubtful, and each line's place in the reading order."""
         picture = Image.fromarray(self.pixels).convert("RGB")
         pen = ImageDraw.Draw(picture)
+        size = max(10, int(np.median([word.box[3] - word.box[1] for line in self.lines for word in line.words] or 0)))
         for number, line in enumerate(self.lines, 1):
-            size = max(10, min(word.box[3] - word.box[1] for word in line.words))
             for word in line.words:
                 left, top, right, bottom = word.box
-                colour = _DOUBTFUL if word.confidence < DOUBTFUL_BELOW else _SURE
+                colour = _DOUBTFUL if word.confidence < _DOUBTFUL_BELOW else _SURE
                 pen.rectangle((left - 2, top - 2, right + 1, bottom + 1), outline=colour, width=1 + size // 20)
             pen.text((line.box[0] - 8, line.words[0].box[3]), str(number), _LINE, anchor="rs", font_size=size)
         return picture

@@ -1,71 +1,64 @@
 """Glyphs into words and lines, less those that are only dirt."""
 
-from itertools import groupby
+from itertools import pairwise
 
 import numpy as np
 
-from nearkin.ocr.language import CLOSING, COMMA, OPENING, PAUSE, STOP, WIDE
-from nearkin.ocr.recogniser import Recogniser
 from nearkin.ocr.decoding import Glyphs
-from nearkin.ocr.results import Box, Line, Word
+from nearkin.ocr.language import CLOSING, COMMA, DIGIT, OPENING, PAUSE, STOP, WIDE
+from nearkin.ocr.recogniser import Recogniser
+from nearkin.ocr.results import Line, Word
 
 _SPELT_OUT = str.maketrans(
     {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "‘": "'", "’": "'", "“": '"', "”": '"'}
 )
-_STRANGE = 2.0  # a gap at which a glyph is as likely no character at all
+# Gaps past which glyphs are more likely dirt than text: where listed words vouch for them, and where none do.
+_STRANGE, _STRANGE_UNVOUCHED = 2.4, 1.7
 
 
 def lines_of(glyphs: Glyphs, recogniser: Recogniser, to_page: np.ndarray, shape: tuple[int, ...]) -> list[Line]:
+    glyphs = _without_dirt(glyphs, recogniser)
     if not len(glyphs.words):
         return []
-    kinds = recogniser.classes.kinds[glyphs.classes]
-    starts = _word_starts(glyphs, kinds)
+    starts = _word_starts(glyphs, recogniser.classes.kinds[glyphs.classes])
     corners = glyphs.boxes[:, [[0, 1], [2, 1], [0, 3], [2, 3]]] @ to_page[:, :2].T + to_page[:, 2]
     lows, highs = np.minimum.reduceat(corners.min(axis=1), starts), np.maximum.reduceat(corners.max(axis=1), starts)
     boxes = np.clip(np.rint(np.hstack([lows, highs])), 0, shape[::-1] * 2).astype(int).tolist()
     confidences = np.minimum.reduceat(_confidences(glyphs), starts).tolist()
     texts = [recogniser.texts[label] for label in glyphs.classes.tolist()]
-    edges = [*starts.tolist(), len(texts)]
     words = [
         Word("".join(texts[start:stop]).translate(_SPELT_OUT).replace("''", '"'), tuple(box), round(confidence, 3))
-        for start, stop, box, confidence in zip(edges, edges[1:], boxes, confidences, strict=False)
+        for (start, stop), box, confidence in zip(pairwise([*starts, len(texts)]), boxes, confidences, strict=True)
     ]
-    lines = []
-    for number, group in groupby(zip(glyphs.lines[starts].tolist(), words, strict=True), lambda pair: pair[0]):
-        members = [word for _, word in group]
-        text = " ".join(word.text for word in members)
-        if _is_text(text, glyphs.gaps[glyphs.lines == number]):
-            confidence = round(sum(word.confidence for word in members) / len(members), 3)
-            lines.append(Line(text, _around(members), confidence, members))
-    return lines
+    edges = np.flatnonzero(np.diff(glyphs.lines[starts], prepend=-1, append=-1))
+    return [Line.of(words[start:stop]) for start, stop in pairwise(edges)]
+
+
+def _without_dirt(glyphs: Glyphs, recogniser: Recogniser) -> Glyphs:
+    def mean_over(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return np.bincount(groups, values)[groups] / np.bincount(groups)[groups]
+
+    kinds, lines = recogniser.classes.kinds[glyphs.classes], glyphs.lines
+    telling = glyphs.listed & (np.bincount(glyphs.words)[glyphs.words] > 2)
+    vouched = (mean_over(lines, telling) > 0.2) | (recogniser.lexicon is None)
+    kept = mean_over(lines, glyphs.gaps) < np.where(vouched, _STRANGE, _STRANGE_UNVOUCHED)
+    kept &= vouched | (mean_over(lines, (kinds <= DIGIT) | (kinds == WIDE)) > 0.3)
+    kept &= telling | (mean_over(glyphs.words, glyphs.gaps) < 1.25 * _STRANGE)
+    return Glyphs(*(field[kept] for field in glyphs))
 
 
 def _word_starts(glyphs: Glyphs, kinds: np.ndarray) -> np.ndarray:
-    """Old print leaves room before a semicolon and inside quotation marks, and Chinese after a comma: neither is a space."""
-    starts = np.diff(glyphs.words, prepend=-1) > 0
-    close = np.diff(glyphs.lines, prepend=-1) == 0
-    closing = np.isin(kinds, (CLOSING, PAUSE))
+    """Old print leaves room before a semicolon or inside quotes, and Chinese after a comma: none is a space."""
+    boxes, before = glyphs.boxes, np.roll(glyphs.boxes, 1, axis=0)
+    near = boxes[:, 0] - before[:, 2] < 1.3 * np.maximum(boxes[:, 3] - boxes[:, 1], before[:, 3] - before[:, 1])
+    closing, wide = np.isin(kinds, (CLOSING, PAUSE)), kinds == WIDE
     wordless = np.bincount(glyphs.words, ~(closing | np.isin(kinds, (STOP, COMMA))))[glyphs.words] == 0
-    before = np.roll(glyphs.boxes, 1, axis=0)
-    near = glyphs.boxes[:, 0] - before[:, 2] < 1.3 * np.maximum(
-        *(box[:, 3] - box[:, 1] for box in (glyphs.boxes, before))
-    )
-    unspaced = (
-        (closing & wordless) | np.roll(kinds == OPENING, 1) | ((kinds == WIDE) & np.roll(kinds == WIDE, 1) & near)
-    )
-    return np.flatnonzero(starts & ~(close & unspaced))
+    unspaced = near & ((closing & wordless) | np.roll(kinds == OPENING, 1) | (wide & np.roll(wide, 1)))
+    new_line = np.diff(glyphs.lines, prepend=-1) > 0
+    return np.flatnonzero(new_line | ((np.diff(glyphs.words, prepend=-1) > 0) & ~unspaced))
 
 
 def _confidences(glyphs: Glyphs) -> np.ndarray:
     lead = np.minimum(glyphs.rivals / np.maximum(glyphs.gaps, 1e-3), 10)
     odds = lead**12 * np.where(glyphs.listed, 30, 1)
     return odds / (1 + odds) / (1 + (glyphs.gaps / _STRANGE) ** 8)
-
-
-def _is_text(text: str, gaps: np.ndarray) -> bool:
-    return 2 * sum(map(str.isalnum, text)) >= len(gaps) * 0.5 and np.median(gaps) < _STRANGE
-
-
-def _around(words: list[Word]) -> Box:
-    lefts, tops, rights, bottoms = zip(*(word.box for word in words), strict=True)
-    return min(lefts), min(tops), max(rights), max(bottoms)
