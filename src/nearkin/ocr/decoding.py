@@ -1,5 +1,6 @@
 """From the matches of a lattice's spans to one reading, with its spaces. Costs are in nats."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -91,7 +92,7 @@ def _measure_spaces(glyphs: Glyphs, units: np.ndarray, recogniser: Recogniser, s
     edges = glyphs.boxes[:, ::2] / units[glyphs.lines, None] + recogniser.bearings[glyphs.classes] * [-1, 1]
     gaps = edges[1:, 0] - edges[:-1, 1]
     starts = np.flatnonzero(np.diff(glyphs.lines, prepend=-1, append=-1))
-    for start, stop in zip(starts, starts[1:], strict=False):
+    for start, stop in pairwise(starts):
         own = np.sort(gaps[start : stop - 1])
         inside = min(own[int(0.4 * len(own))], 0.6) if len(own) > 5 else 0.0
         wide = own[own > inside + recogniser.space] - inside

@@ -91,8 +91,9 @@ def _darkness(page: np.ndarray) -> tuple[np.ndarray, float]:
     grain = 1.5 * float(np.median(np.abs(sample - ground)))
     if grain > 6:
         darkness, grain = cv2.GaussianBlur(darkness, (0, 0), 0.8), grain / 2
-    level = cv2.threshold(darkness, 0, 255, cv2.THRESH_OTSU)[0]
-    return darkness, max(level, ground + max(_LEAST_CONTRAST, 6 * grain))
+    level = max(cv2.threshold(darkness, 0, 255, cv2.THRESH_OTSU)[0], ground + max(_LEAST_CONTRAST, 6 * grain))
+    # A blank page has stray dark pixels, but no stroke.
+    return darkness, level if cv2.blur(darkness, (2, 5)).max() > level or min(page.shape) < 50 else 255
 
 
 def _paper_level(page: np.ndarray, counts: np.ndarray) -> int:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from nearkin.learn.media_model import MediaModel
     from nearkin.ocr.kernels.beam import Classes
 
-_CHOICES = 5
+_CHOICES = 4
 _GLYPH_COST = 4.0  # keeps a labelled glyph whole, though its strokes would each make a fair 1
 _NEIGHBOURS = 20
 

@@ -45,7 +45,7 @@ def recognise(ink: Ink, lines: list[np.ndarray], recogniser: Recogniser) -> Glyp
     matches = _match(ink, lattice, frames, recogniser, None)
     glyphs = decode(lattice, matches.classes, matches.gaps, frames.units, recogniser, None)
 
-    whole, apart = _sure_spans(glyphs, frames, recogniser)
+    whole, apart = _sure_spans(lattice, glyphs, frames, recogniser)
     touching = np.setdiff1d(lattice.pieces, lattice.covered(whole))
     doubtful[np.setdiff1d(lattice.pieces, lattice.covered(apart))] = True
     parents = _cut(ink, touching, frames.units[owners[touching]])
@@ -77,10 +77,13 @@ def _match(ink: Ink, lattice: Lattice, frames: Frames, recogniser: Recogniser, k
     return _Matches(*(field[order[np.searchsorted(fields[0], keys, sorter=order)]] for field in fields))
 
 
-def _sure_spans(glyphs: Glyphs, frames: Frames, recogniser: Recogniser) -> tuple[np.ndarray, np.ndarray]:
+def _sure_spans(
+    lattice: Lattice, glyphs: Glyphs, frames: Frames, recogniser: Recogniser
+) -> tuple[np.ndarray, np.ndarray]:
     """The glyphs that need no cutting, and those that need no joining either."""
     gaps = glyphs.gaps / (np.clip(np.median(glyphs.gaps), 0.7, 1.2) if len(glyphs.gaps) else 1)
-    trusted = glyphs.listed | (recogniser.lexicon is None)
+    tangled = np.bincount(glyphs.words, lattice.are_enclosed()[glyphs.spans])[glyphs.words] > 0
+    trusted = (glyphs.listed | (recogniser.lexicon is None)) & ~tangled
     narrow = frames.extents(glyphs.boxes, glyphs.lines)[:, 2] < _WIDE
     whole = gaps < np.select([trusted, narrow], _DOUBTFUL[:2], _DOUBTFUL[2])
     return glyphs.spans[whole], glyphs.spans[whole & trusted]

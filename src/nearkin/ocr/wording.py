@@ -41,6 +41,7 @@ def _without_dirt(glyphs: Glyphs, recogniser: Recogniser) -> Glyphs:
     kinds, lines = recogniser.classes.kinds[glyphs.classes], glyphs.lines
     telling = glyphs.listed & (np.bincount(glyphs.words)[glyphs.words] > 2)
     vouched = (mean_over(lines, telling) > 0.2) | (recogniser.lexicon is None)
+    vouched |= (mean_over(lines, kinds == DIGIT) > 0.3) & vouched.any()  # a page number
     kept = mean_over(lines, glyphs.gaps) < np.where(vouched, _STRANGE, _STRANGE_UNVOUCHED)
     kept &= vouched | (mean_over(lines, (kinds <= DIGIT) | (kinds == WIDE)) > 0.3)
     kept &= telling | (mean_over(glyphs.words, glyphs.gaps) < 1.25 * _STRANGE)
