@@ -72,6 +72,12 @@ def test_a_thin_pen_is_thickened():
     assert gap(thin, thick, pen=4) < 0.85 * gap(thin, thick)
 
 
+def test_the_corners_of_a_tight_crop_show_the_paper():
+    ring = np.pad(np.zeros((14, 8)), 3, constant_values=1)
+    ring[::19, ::13] = 0
+    assert gap(ring, np.pad(ring, 4)) < 1e-3
+
+
 def test_blanks_and_slivers():
     rows = glyph_features([np.zeros((5, 5)), np.full((1, 1), 9), np.eye(1, 300, 7), np.eye(300, 1, -7)], pen=4)
     assert np.allclose(np.linalg.norm(rows, axis=1), [0, 0, 1, 1])

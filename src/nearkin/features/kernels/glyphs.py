@@ -48,7 +48,9 @@ def _keep_ink(picture: np.ndarray) -> None:
     balance = 0
     for y in range(height):
         for x in range(0, width, 1 if y == 0 or y == height - 1 else max(width - 1, 1)):
-            balance += 1 if picture[y, x] <= middle else -1
+            # A tight crop has much ink along its sides, but seldom in its corners.
+            weight = (height + width) // 2 if (y == 0 or y == height - 1) and (x == 0 or x == width - 1) else 1
+            balance += weight if picture[y, x] <= middle else -weight
     sign, base = (np.float32(1), low) if balance >= 0 else (np.float32(-1), high)
     count = total = squares = 0.0
     for y in range(height):
