@@ -74,8 +74,8 @@ def test_regression():
 
 
 def test_a_table_of_pixels(cli):
-    table = pl.DataFrame(PICTURES.reshape(len(PICTURES), -1)).insert_column(0, pl.Series("label", LABELS))
-    table.write_csv("digits.csv")
+    pixels = {f"pixel{place}": column for place, column in enumerate(PICTURES.reshape(len(PICTURES), -1).T)}
+    pl.DataFrame({"label": LABELS, **pixels}).write_csv("digits.csv")
     Image.fromarray(ELSEWHERE[2]).save("mine.png")
     cli("fit", "digits.csv", "--target", "label", "--features", "glyphs", "-o", "m.nk")
     assert json.loads(cli("evaluate", "m.nk", "digits.csv", "--json").out)["error_rate"] == 0
