@@ -13,14 +13,16 @@ class Work(NamedTuple):
     radius: float | None = None
 
 
-Search = Callable[[Any], Any]
+Search = Callable[..., Any]  # takes queries and, optionally, another k
 
 
 def nearkin(points: Any, work: Work) -> Search:
     from nearkin import Index
 
     index = Index(points, work.metric)
-    return partial(index.within, radius=work.radius) if work.radius else partial(index.search, k=work.k)
+    return (
+        partial(index.within, radius=work.radius) if work.radius else lambda queries, k=work.k: index.search(queries, k)
+    )
 
 
 def faiss(points: Any, work: Work) -> Search:
@@ -39,38 +41,41 @@ def faiss(points: Any, work: Work) -> Search:
     index.add(prepared(points))
     if work.radius:
         return lambda queries: index.range_search(queries, work.radius**2)
-    return lambda queries: index.search(prepared(queries), work.k)
-
-
-def _estimator(kind: type, points: Any, work: Work, **options: Any) -> Search:
-    model = kind(n_neighbors=work.k, metric=work.metric, **options).fit(points)
-    return partial(model.radius_neighbors, radius=work.radius) if work.radius else model.kneighbors
+    return lambda queries, k=work.k: index.search(prepared(queries), k)
 
 
 def scikit_learn(points: Any, work: Work) -> Search:
     from sklearn.neighbors import NearestNeighbors
 
-    # Its trees need n_jobs to use every core; its brute force does that by itself.
-    return _estimator(NearestNeighbors, points, work, n_jobs=-1 if points.shape[1] <= 15 else None)
+    model = NearestNeighbors(n_neighbors=work.k, metric=work.metric).fit(points)
+
+    def search(queries: Any, k: int = work.k) -> Any:
+        # Its trees use every core only when asked to, which repays only on a large batch.
+        model.n_jobs = -1 if points.shape[1] <= 15 and len(queries) > 1000 else None
+        return model.radius_neighbors(queries, work.radius) if work.radius else model.kneighbors(queries, k)
+
+    return search
 
 
 def intelex(points: Any, work: Work) -> Search:
     from sklearnex.neighbors import NearestNeighbors
 
-    return _estimator(NearestNeighbors, points, work)
+    model = NearestNeighbors(n_neighbors=work.k, metric=work.metric).fit(points)
+    return partial(model.radius_neighbors, radius=work.radius) if work.radius else model.kneighbors
 
 
 def ckdtree(points: Any, work: Work) -> Search:
     from scipy.spatial import cKDTree
 
     tree = cKDTree(points, balanced_tree=False)
-    return lambda queries: tree.query(queries, work.k, workers=-1 if len(queries) > 100 else 1)
+    return lambda queries, k=work.k: tree.query(queries, k, workers=-1 if len(queries) > 100 else 1)
 
 
 def pykdtree(points: Any, work: Work) -> Search:
     from pykdtree.kdtree import KDTree
 
-    return partial(KDTree(points).query, k=work.k)
+    tree = KDTree(points)
+    return lambda queries, k=work.k: tree.query(queries, k)
 
 
 def sparse_dot_topn(points: Any, work: Work) -> Search:

@@ -15,6 +15,7 @@ _KINDS = {
     "index": "nearkin.search.index:Index",
     "media": "nearkin.learn.media_model:MediaModel",
     "recommender": "nearkin.recommend.recommender:Recommender",
+    "sharded": "nearkin.cluster:ShardedModel",
     "table": "nearkin.learn.table_model:TableModel",
 }
 

@@ -14,7 +14,7 @@ def force(name, monkeypatch):
         free = metric.formula.code in (EUCLIDEAN, MANHATTAN) and name != "numpy"
         return name if free else choose_strategy(points, distinct, metric)
 
-    def suits_numpy(self, _):
+    def suits_numpy(self, *_):
         return name == "numpy" and self._metric.has_numpy_form
 
     monkeypatch.setattr(segment, "choose_strategy", choose)

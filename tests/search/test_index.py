@@ -156,6 +156,18 @@ def test_a_mapped_index_notices_damage_when_it_reads_it(tmp_path, monkeypatch):
         index.search(points[30_000], 1)
 
 
+@pytest.mark.parametrize(("metric", "part", "field"), [("cosine", 1, 2), ("chebyshev", 0, 1), ("hamming", 0, 2)])
+def test_a_forged_file_cannot_lead_a_kernel_out_of_bounds(tmp_path, monkeypatch, metric, part, field):
+    monkeypatch.setattr(segment, "_LARGE", 0)
+    points, queries = sample("ties", 0, 500, 18)
+    state = Index(points, metric).state()
+    ids = state["segments"][0]["saved"]["parts"][part][field]
+    ids.array = ids.array + 10**6
+    model_file.write_model(tmp_path / "forged.nk", "index", state)
+    with pytest.raises(NearkinError, match=r"forged\.nk is damaged"):
+        nearkin.load(tmp_path / "forged.nk").search(queries, 1)
+
+
 TWO = [[0, 0], [1, 1]]
 
 

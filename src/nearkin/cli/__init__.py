@@ -19,6 +19,7 @@ COMMANDS = {
     "explain": ("explain:explain", "Show the examples behind each prediction."),
     "evaluate": ("evaluate:evaluate", "Measure a model's error on labelled data."),
     "recommend": ("recommend:recommend", "Predict ratings and list what each user would like."),
+    "index": ("index:index", "Index points once, for many searches."),
     "search": ("search:search", "Find each query's nearest points."),
     "faces": ("faces:faces", "Name the people in a photo."),
     "fetch": ("fetch:fetch", "Download MNIST."),

@@ -9,7 +9,7 @@ import polars as pl
 
 from nearkin.cli import options
 from nearkin.cli.fit import fit
-from nearkin.cli.predict import predict_with_progress
+from nearkin.cli.predict import predict_with_progress, predictor
 from nearkin.cli.printing import about, note, print_json, print_table, working
 from nearkin.errors import NearkinError
 from nearkin.features.media import are_media
@@ -34,6 +34,7 @@ _FITTING = {"task", *(field.name for field in dataclasses.fields(Settings))}
 @click.option("--grid", type=options.PATH, metavar="OUT.png", help="Draw test images with their neighbours.")
 @click.option("--report", type=options.PATH, metavar="OUT.html", help="Write a page of charts and worst mistakes.")
 @options.as_json
+@options.scheduler
 @click.option("--folds", type=click.IntRange(2), default=DEFAULT_FOLDS, metavar="N", help="Folds to cross-validate on.")
 def evaluate(
     paths: tuple[Path, ...],
@@ -43,6 +44,7 @@ def evaluate(
     grid: Path | None,
     report: Path | None,
     as_json: bool,
+    scheduler: str | None,
     **validation: Any,
 ) -> None:
     """Measure the error of MODEL on the labelled examples in DATA, beside that of a naive guess.
@@ -50,6 +52,8 @@ def evaluate(
     With no MODEL, cross-validate on DATA, with the options of `nearkin fit`.
     """
     data, model = paths[-1], _model_in(paths, validation)
+    if scheduler and not model:
+        raise click.UsageError("--scheduler needs a saved model; cross-validation runs in this process")
     if grid and not (isinstance(model, MediaModel) and model.classes is not None):
         raise NearkinError("--grid needs a saved classifier of pictures")
     if report:  # before the work, in case matplotlib is missing
@@ -63,7 +67,7 @@ def evaluate(
         with rows_numbered(kept):
             began = time.perf_counter()
             if model:
-                trials = [Trial(model, np.arange(len(truth)), predict_with_progress(model, rows))]
+                trials = [Trial(model, np.arange(len(truth)), predict_with_progress(predictor(model, scheduler), rows))]
             else:
                 trials = _cross_validate(rows, truth, **validation)
             seconds = time.perf_counter() - began

@@ -6,6 +6,7 @@ from nearkin.cli import options
 from nearkin.cli.printing import about, note, working
 from nearkin.features.media import are_media
 from nearkin.files.datasets import read_labelled
+from nearkin.lazy import resolve
 from nearkin.learn.fitting import fit_model
 from nearkin.learn.model import FEATURES, Settings
 from nearkin.learn.remarks import remarks
@@ -23,8 +24,9 @@ from nearkin.learn.votes import KERNELS
 @click.option("--plain", is_flag=True, help="The textbook's method: raw features and equal votes.")
 @click.option("--weights", type=click.Choice(list(KERNELS)), help="Equal votes, or votes by inverse distance.")
 @click.option("--balanced", is_flag=True, help="Give every class the same total weight.")
-@click.option("--metric", metavar="NAME", help="The distance, such as euclidean or cosine.")
+@options.metric
 @click.option("--task", type=click.Choice([CLASSIFICATION, REGRESSION]), help="Overrule the guess from the target.")
+@options.scheduler
 @click.option("-o", "--output", type=options.PATH, required=True, metavar="MODEL", help="The model file to write.")
 def fit(
     data: Path,
@@ -37,9 +39,19 @@ def fit(
     balanced: bool,
     metric: str | None,
     task: str | None,
+    scheduler: str | None,
     output: Path,
 ) -> None:
     """Learn from the labelled examples in DATA and save a model. A table's target is its last column by default."""
+    if scheduler:
+        if not (target and plain) or balanced:
+            raise click.UsageError(
+                "a cluster fits the textbook's method on a named column; add --plain and --target, and no --balanced"
+            )
+        model = resolve("nearkin.cluster:fit")(data, target, k, task=task, weights=weights, metric=metric)
+        model.save(output)
+        note(f"Saved {output}: {model.describe()}")
+        return
     with about(data), working("Fitting"):
         _, rows, targets = read_labelled(data, target, labels, "train")
         known = targets.is_not_null().to_numpy()

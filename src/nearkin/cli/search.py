@@ -8,11 +8,13 @@ import polars as pl
 
 from nearkin.cli import options
 from nearkin.cli.printing import about, emit_batches, in_batches, working
-from nearkin.errors import NearkinError
-from nearkin.files.datasets import Dataset, dataset_batches, read_dataset
+from nearkin.errors import NearkinError, rows_counted_from
+from nearkin.files.datasets import dataset_batches
 from nearkin.files.model_file import is_model_file
-from nearkin.files.names import are_numbered
-from nearkin.search.index import Index
+from nearkin.files.points import as_points, row_names
+from nearkin.lazy import resolve
+from nearkin.search.index import Index, check_k
+from nearkin.search.metrics import metric_named
 
 _ANSWERS_AT_ONCE = 1 << 21
 
@@ -21,17 +23,27 @@ _ANSWERS_AT_ONCE = 1 << 21
 @click.argument("points", type=options.PATH)
 @click.argument("queries", type=options.PATH, required=False)
 @click.option("-k", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="Neighbours to find.")
-@click.option("--metric", metavar="NAME", help="The distance, such as euclidean (the default) or cosine.")
+@options.metric
+@options.scheduler
 @options.output
 @options.as_json
-def search(points: Path, queries: Path | None, k: int, metric: str | None, output: Path | None, as_json: bool) -> None:
+def search(
+    points: Path,
+    queries: Path | None,
+    k: int,
+    metric: str | None,
+    scheduler: str | None,
+    output: Path | None,
+    as_json: bool,
+) -> None:
     """Find the nearest POINTS to each of QUERIES, or to each point itself. POINTS may be a saved index.
 
     Prints query, rank, id and distance. A query or id is a row number, counted from 0. If a table starts with a
     column of text, as GloVe's files do, that names its rows, in the further columns query_name and name.
     """
     with about(points), working("Indexing"):
-        index, names = _index_of(points, metric)
+        index = _index_of(points, metric, bool(scheduler))
+    names = None if scheduler or index.row_names is None else pl.Series(index.row_names.tolist(), dtype=pl.String)
     answers = _answers(index, names, points, queries, k)
     if names is not None:
         answers = (table.with_columns(name=names.gather(table["id"])) for table in answers)
@@ -44,8 +56,7 @@ def _answers(
     step = 1 + _ANSWERS_AT_ONCE // max(k, index.width // 8)
     with about(queries or points):
         if queries is None:
-            if k >= len(index):
-                raise NearkinError(f"k is {k}, but the number of points to choose from is only {len(index) - 1}")
+            check_k(k, len(index) - 1)
             ids = index.ids
             for start in range(0, len(ids), step):
                 own = ids[start : start + step]
@@ -53,7 +64,8 @@ def _answers(
                 yield table if names is None else table.with_columns(query_name=names.gather(table["query"]))
             return
         for batch in dataset_batches(queries):
-            rows, names = _points_in(batch)
+            with rows_counted_from(batch.first):
+                rows, names = as_points(batch.rows), row_names(batch.rows)
             for start in range(0, len(rows), step):
                 distances, ids = _search(index, rows[start : start + step], k, batch.first + start)
                 table = _table(batch.first + start + np.arange(len(ids)), distances, ids)
@@ -81,23 +93,12 @@ def _table(queries: np.ndarray, distances: np.ndarray, ids: np.ndarray) -> pl.Da
     return pl.DataFrame({"query": queries.repeat(k), "rank": ranks, "id": ids.ravel(), "distance": distances.ravel()})
 
 
-def _index_of(path: Path, metric: str | None) -> tuple[Index, pl.Series | None]:
-    if not (path.is_file() and is_model_file(path)):
-        rows, names = _points_in(read_dataset(path, "train"))
-        return Index(rows, metric or "euclidean"), names
-    index = options.model_of_kind(path, Index, "Index.save")
-    if metric and metric.lower() != index.metric:
+def _index_of(path: Path, metric: str | None, on_cluster: bool) -> Any:
+    if on_cluster:
+        return resolve("nearkin.cluster:ShardedIndex")(path, metric or "euclidean")
+    if not is_model_file(path):
+        return Index.from_file(path, metric or "euclidean")
+    index = options.model_of_kind(path, Index, "nearkin index")
+    if metric and metric_named(metric).name != index.metric:
         raise NearkinError(f"it was built for the {index.metric} distance; leave out --metric")
-    return index, None
-
-
-def _points_in(dataset: Dataset) -> tuple[Any, pl.Series | None]:
-    """The rows as points, and their names if they have any."""
-    rows, names = dataset.rows, None
-    if not isinstance(rows, pl.DataFrame):
-        return rows.reshape(len(rows), -1) if getattr(rows, "ndim", 2) > 2 else rows, None
-    if rows.width > 1 and rows.dtypes[0] == pl.String:
-        rows, names = rows[:, 1:], rows.to_series()
-    if rows.width == 1 and rows.dtypes[0] in (pl.List, pl.Array):  # embeddings, as Parquet usually holds them
-        return rows.to_series().to_numpy() if rows.dtypes[0] == pl.Array else rows.to_series().to_list(), names
-    return rows.to_numpy() if are_numbered(rows.columns) else rows, names
+    return index

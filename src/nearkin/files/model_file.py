@@ -40,7 +40,7 @@ class Deferred:
         self.array = array
         self._checksums = np.empty(0, np.uint64) if checksums is None else checksums
         self._unchecked = np.ones(len(self._checksums), bool)
-        self._path = path
+        self.path = path
 
     def new_marks(self) -> np.ndarray:
         """A clear flag for each chunk; or no flags, once every chunk has been checked."""
@@ -52,7 +52,7 @@ class Deferred:
             content = _bytes_of(self.array).data
             for chunk in np.flatnonzero(unchecked if marks is None else unchecked & marks).tolist():
                 if checksum(content[chunk * CHUNK_BYTES : (chunk + 1) * CHUNK_BYTES]) != self._checksums[chunk]:
-                    raise _damaged(self._path)
+                    raise _damaged(self.path)
                 unchecked[chunk] = False
             if not unchecked.any():
                 self._unchecked = unchecked[:0]
@@ -123,6 +123,16 @@ def understanding(path: PathLike) -> Iterator[None]:
         raise
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
         raise _damaged(path) from error
+
+
+def require(sound: Any) -> None:
+    """Within `understanding`, refuse a state that is well formed but could not have been saved."""
+    if not sound:
+        raise ValueError("the parts of the state do not agree")
+
+
+def is_array(value: Any, dtype: Any, *shape: int) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype == dtype and value.shape == shape
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:

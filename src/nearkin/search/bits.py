@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from nearkin.files.model_file import aligned_empty
+from nearkin.files.model_file import aligned_empty, is_array
 from nearkin.search.kernels.popcount import PackedBits, sweep_bits
 from nearkin.search.kernels.tile import NORM, ROWS, SCALE, SLACK, TILE
 from nearkin.search.matrices import is_binary
@@ -54,6 +54,11 @@ class Bits:
         work = self._bits.tiles.nbytes + self._bits.terms.nbytes
         most = min(_LARGEST_BATCH, ROWS + _MOST_WORK // work)
         run_parallel(answer, slices(len(matrix), most, ROWS + _LEAST_WORK // work, ROWS))
+
+    def fits(self, count: int, width: int) -> bool:
+        tiles, terms, ids = self._bits
+        shaped = is_array(tiles, "u4", len(ids), -(-width // 32), TILE) and is_array(terms, "f4", len(ids), 3, TILE)
+        return shaped and is_array(ids, "i4", len(ids), TILE) and ids.max() < count
 
 
 def _packed(rows: np.ndarray, multiple: int) -> tuple[np.ndarray, np.ndarray]:

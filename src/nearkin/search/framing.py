@@ -20,7 +20,7 @@ _SAMPLE_PER_CELL = 12
 
 _FEWEST_POINTS_FOR_AXES = 8192
 _AXES_WIDTHS = range(3 * TILE, 2049)
-_AXES_SAMPLE = 2560
+_AXES_SAMPLE = 2048
 # The variance that the axes may leave out, as a share of the squared distance to a near neighbour in the sample.
 _LEFT_OUT = 0.045
 
@@ -31,7 +31,8 @@ def choose_frame(points: np.ndarray, ids: np.ndarray, metric: Metric, simple: bo
 
     def draw(count: int) -> np.ndarray:
         chosen = generator.choice(len(ids), min(count, len(ids)), replace=False)
-        return np.nan_to_num(metric.columns_of(points[ids[chosen]]).T, copy=False)
+        rows = points[ids[chosen]]
+        return rows.astype(np.float64) if metric.form == AS_IS else np.nan_to_num(metric.columns_of(rows).T, copy=False)
 
     simple = simple or len(ids) < _FEWEST_POINTS_FOR_CELLS
     pilot = draw(32 if simple else _PILOT_ROWS)
@@ -43,7 +44,9 @@ def choose_frame(points: np.ndarray, ids: np.ndarray, metric: Metric, simple: bo
 
     def tamed(rows: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore", under="ignore"):
-            return np.clip((rows - centre) * zoom, -(2.0**40), 2.0**40)
+            rows = rows - centre
+            rows *= zoom
+            return np.clip(rows, -(2.0**40), 2.0**40, out=rows)
 
     pilot = tamed(pilot)
     norms = _squared_norms(pilot)
@@ -100,10 +103,16 @@ def _with_axes(frame: Frame, sample: np.ndarray, budget: float, generator: np.ra
     """Add the fewest principal axes that leave out no more than `budget`, unless that takes half of them."""
     held_out, fitted = sample[: len(sample) // 16], sample[len(sample) // 16 :]
     width = sample.shape[1]
-    fitted = (fitted / np.sqrt(_squared_norms(fitted) + 2.0**-100)[:, None]).astype(np.float32)  # wild rows count once
-    vectors = np.linalg.eigh(fitted.T @ fitted)[1][:, ::-1]
-    left_out = np.median(np.cumsum(np.square(held_out @ vectors)[:, ::-1], axis=1)[:, ::-1], axis=0)
-    count = next((count for count in range(TILE, width // 2 + 1, TILE) if left_out[count] <= budget), 0)
+    lengths = np.sqrt(_squared_norms(fitted) + 2.0**-100)  # with these, a wild row counts only as much as any other
+    fitted = fitted.astype(np.float32) / lengths.astype(np.float32)[:, None]
+    # Two steps of subspace iteration leave the leading directions first, at a fraction of an eigendecomposition's cost.
+    moments = fitted.T @ fitted
+    moments += np.eye(width, dtype=np.float32) * (moments.trace() * 2.0**-16 + 1e-20)
+    vectors = np.linalg.qr(moments @ generator.standard_normal((width, width // 2), np.float32))[0]
+    vectors = np.linalg.qr(moments @ vectors)[0]
+    kept = np.cumsum(np.square(held_out @ vectors), axis=1)
+    left_out = np.median(_squared_norms(held_out)[:, None] - kept, axis=0)
+    count = next((count for count in range(TILE, width // 2 + 1, TILE) if left_out[count - 1] <= budget), 0)
     if not count:
         return frame
     # A random turn evens out the coordinates, so that one scale suits them all.

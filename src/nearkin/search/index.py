@@ -2,13 +2,14 @@
 
 from dataclasses import astuple, replace
 from numbers import Integral
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from nearkin.errors import NearkinError
 from nearkin.files.atomic import PathLike
-from nearkin.files.model_file import State, write_model
+from nearkin.files.model_file import State, is_array, require, write_model
 from nearkin.lazy import resolve
 from nearkin.search.exclusion import Exclude
 from nearkin.search.matrices import MOST_POINTS, as_matrix, as_sparse, column_names, is_sparse
@@ -21,6 +22,13 @@ from nearkin.search.segment import Segment
 WEIGHT_TOLERANCE = 1e-12
 _FIRST_GUESS_WITHIN = 256
 _QUERIES_PER_BUILD = 50
+
+
+def check_k(k: Any, eligible: float = np.inf) -> None:
+    if not isinstance(k, Integral) or isinstance(k, bool) or k < 1:
+        raise NearkinError(f"k must be a whole number of 1 or more, not {k!r}")
+    if int(k) > eligible:
+        raise NearkinError(f"k is {k}, but the number of points to choose from is only {eligible}")
 
 
 class _Request(NamedTuple):
@@ -56,6 +64,7 @@ class Index:
     ) -> None:
         self._metric = metric_named(metric, p)
         self._names = column_names(points)
+        self.row_names: np.ndarray | None = None  # by id, where a file named its rows
         self._sparse = is_sparse(points) and self._metric.has_sparse_form
         self._segments: list[Any] = []
         self._alive: np.ndarray | None = None
@@ -65,6 +74,19 @@ class Index:
         self._width = matrix.shape[1]
         self._metric = with_whitening(self._metric, matrix, inverse_covariance)
         self._append(self._metric.embed(matrix, "points"))
+
+    @classmethod
+    def from_file(cls, path: PathLike, metric: str = "euclidean", **options: Any) -> Self:
+        """Index a file, or a folder of Parquet files, that may be larger than memory.
+
+        The rows stay on disk, and a search reads only the few that it has to measure.
+        """
+        from nearkin.files.points import read_points
+
+        points, columns, rows = read_points(Path(path))
+        index = cls(points, metric, **options)
+        index._names, index.row_names = columns, rows
+        return index
 
     @property
     def metric(self) -> str:
@@ -116,13 +138,10 @@ class Index:
         mask over ids for all the queries, and `exclude` a rule for each. Fewer than k eligible points is an error.
         """
         request = self._request(queries, allow, exclude)
-        if not isinstance(k, Integral) or isinstance(k, bool) or k < 1:
-            raise NearkinError(f"k must be a whole number of 1 or more, not {k!r}")
         eligible = self.next_id if request.allow is None else int(np.count_nonzero(request.allow))
         if request.own is not None and (request.allow is None or request.allow[request.own].any()):
             eligible -= 1
-        if k > eligible:
-            raise NearkinError(f"k is {k}, but the number of points to choose from is only {eligible}")
+        check_k(k, eligible)
         distances, ids = self._nearest(request, int(k))
         if exclude is not None and (short := np.flatnonzero(ids[:, -1] < 0)).size:
             left = np.count_nonzero(ids[short[0]] >= 0)
@@ -197,6 +216,7 @@ class Index:
         return {
             "metric": {"name": name, "p": p if name == "minkowski" else None, "whitening": whitening},
             "names": self._names,
+            "row_names": self.row_names,
             "width": self._width,
             "sparse": self._sparse,
             "alive": self._alive,
@@ -208,8 +228,13 @@ class Index:
         index, metric = cls.__new__(cls), state["metric"]
         index._metric = replace(metric_named(metric["name"], metric["p"]), whitening=metric["whitening"])
         index._names, index._width, index._sparse = state["names"], state["width"], state["sparse"]
+        index.row_names = state["row_names"]
         index._alive = None if state["alive"] is None else state["alive"].copy()
         index._segments = [index._segment_kind.from_state(segment, index._metric) for segment in state["segments"]]
+        (stored_width,) = {segment.width for segment in index._segments}
+        probe = np.zeros((1, index.width)) if index.metric in ("haversine", "mahalanobis") else None
+        require(stored_width == (index.width if probe is None else index._metric.embed(probe, "points").shape[1]))
+        require(index._alive is None or is_array(index._alive, bool, index.next_id))
         return index
 
     @property
@@ -226,6 +251,8 @@ class Index:
         segment = self._segment_kind.of(parts, self._metric)
         if self._alive is not None:
             self._alive = np.concatenate([self._alive, np.ones(count, bool)])
+        if self.row_names is not None:
+            self.row_names = np.concatenate([self.row_names, np.full(count, None)])
         self._segments = [*kept, segment]
 
     def _known(self, ids: Any) -> np.ndarray:

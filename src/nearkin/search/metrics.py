@@ -61,8 +61,8 @@ class Metric:
             return columns * gains / lengths
 
     def between(self, queries: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """Every distance between two results of `columns_of`, as (queries, points)."""
-        gaps = queries[:, :, None] - points[:, None, :]
+        """The distances between two results of `columns_of`, broadcast against each other."""
+        gaps = queries - points
         if self.formula.code == MANHATTAN:
             return ordered_sum(np.abs(gaps, out=gaps))
         if self.formula.code == HALF_SQUARED:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from nearkin.files.model_file import aligned_empty
+from nearkin.files.model_file import aligned_empty, is_array
 from nearkin.search.framing import choose_frame
 from nearkin.search.kernels.coding import Codes, Frame, code_points, new_coder, step_count
 from nearkin.search.kernels.shortlist import capacity, new_shortlists
@@ -91,6 +91,22 @@ class Screen:
         most = min(_LARGEST_BATCH, max(8 * ROWS, _MOST_WORK // work), room)
         multiple = ROWS if min(count, most) > 4 * ROWS else 1
         run_parallel(answer, slices(count, most, 1 + _LEAST_WORK // work, multiple))
+
+    def fits(self, count: int, width: int) -> bool:
+        frame, codes = self.parts
+        cells, tiles, axes = len(frame.centres), len(codes.tiles), len(frame.axes)
+        return (
+            is_array(frame.centres, "f8", cells, width)
+            and is_array(frame.axes, "f4", axes, width if axes else 0, TILE)
+            and list(map(type, frame[2:])) == [float, float, int]
+            and is_array(codes.tiles, "u4", tiles, step_count(frame), TILE)
+            and is_array(codes.terms, "f4", tiles, 3, TILE)
+            and is_array(codes.ids, "i4", tiles, TILE)
+            and is_array(codes.starts, "i8", cells + 1)
+            and is_array(codes.radii, "f8", cells)
+            and 0 < cells < 2**15
+            and bool((np.diff(codes.starts, prepend=0, append=tiles) >= 0).all() and codes.ids.max() < count)
+        )
 
 
 class _Router:

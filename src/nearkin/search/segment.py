@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from nearkin.files.model_file import Deferred, State
+from nearkin.files.model_file import Deferred, State, is_array, require, understanding
 from nearkin.lazy import resolve
 from nearkin.search import records
 from nearkin.search.direct import search_directly
@@ -16,9 +16,9 @@ from nearkin.search.metrics import Metric
 from nearkin.search.records import Nearest, Rows, as_rows
 from nearkin.search.twins import distinct_rows
 
-# Work is counted in values compared. Loading the compiled kernels takes as long as NumPy needs for this much.
-_WORK_OF_LOADING = 10**8
-_WORK_OF_A_CALL = 2 * 10**4
+# Work is counted in NumPy's nanoseconds, roughly.
+_WORK_OF_LOADING = 3 * 10**8
+_WORK_OF_A_CALL = 5 * 10**4
 # Above this many values a segment is prepared at once, and saved prepared, so that no search has to wait.
 _LARGE = 1 << 20
 _STRATEGIES = {
@@ -33,6 +33,9 @@ class Strategy(Protocol):
     parts: tuple[Any, ...]  # named tuples from which, with the metric, the strategy can be made again
 
     def search(self, points: Rows, queries: Rows, nearest: Nearest) -> None: ...
+
+    def fits(self, count: int, width: int) -> bool:
+        """Whether the kernels, which check no bounds, would stay within these parts and the points."""
 
 
 class _Prepared(NamedTuple):
@@ -52,7 +55,7 @@ class Segment:
         return self._count
 
     def __reduce__(self) -> Any:
-        return Segment, (Deferred(self.points()), self._metric)
+        return Segment.from_state, (self.state(), self._metric)
 
     @classmethod
     def of(cls, matrices: list[np.ndarray], metric: Metric) -> Self:
@@ -73,7 +76,7 @@ class Segment:
         return np.ascontiguousarray(found, stored.array.dtype)
 
     def search(self, queries: np.ndarray, nearest: Nearest) -> None:
-        if self._suits_numpy(len(queries)):
+        if self._suits_numpy(*nearest.ids.shape):
             search_directly(self._metric, self._columns, queries, nearest)
             return
         _, strategy, twins = self._prepared
@@ -94,17 +97,22 @@ class Segment:
 
     @classmethod
     def from_state(cls, state: State, metric: Metric) -> Self:
-        return cls(state["points"], metric, state["saved"])
+        segment, points = cls(state["points"], metric, state["saved"]), state["points"].array
+        strategy = state["saved"] and state["saved"]["strategy"]
+        require(points.dtype in records.STORED_TYPES and points.shape[1] == segment.width > 0 and len(segment) > 0)
+        require(strategy in (None, *_STRATEGIES) and len(points) in (len(segment), 0 if strategy == "tree" else -1))
+        return segment
 
     @property
     def _is_large(self) -> bool:
         return len(self) * (self.width + 8) > _LARGE
 
-    def _suits_numpy(self, queries: int) -> bool:
+    def _suits_numpy(self, queries: int, k: int) -> bool:
         """NumPy is used until it has cost the process as much as loading the kernels would."""
         if "_prepared" in vars(self) or self._is_large or not self._metric.has_numpy_form:
             return False
-        work = queries * len(self) * (self.width + 8)
+        per_pair = 2 * self.width if self._metric.formula.code == records.MANHATTAN else self.width // 8
+        work = queries * (len(self) * (per_pair + 8) + k * (8 * self.width + 100)) + 2 * len(self) * self.width
         if "nearkin.search.kernels.jit" not in sys.modules:
             Segment._work_in_numpy += work + _WORK_OF_A_CALL
             return Segment._work_in_numpy < _WORK_OF_LOADING
@@ -119,11 +127,16 @@ class Segment:
         vars(self).pop("_columns", None)
         if saved := self._saved:
             kind = resolve(_STRATEGIES[saved["strategy"]])
-            parts = (
-                record(*(field.check() if isinstance(field, Deferred) else field for field in part))
-                for record, part in zip(kind.records, saved["parts"], strict=True)
-            )
-            return _Prepared(saved["strategy"], kind(self._metric, *parts), saved["twins"].check().copy())
+            with understanding(self._stored.path):
+                parts = (
+                    record(*(field.check() if isinstance(field, Deferred) else field for field in part))
+                    for record, part in zip(kind.records, saved["parts"], strict=True)
+                )
+                strategy, twins = kind(self._metric, *parts), saved["twins"].check().copy()
+                onward = (twins == -1) | ((twins > np.arange(len(twins))) & (twins < len(self)))
+                require(strategy.fits(len(self), self.width) and onward.all())
+                require(is_array(twins, "i4", 0) or is_array(twins, "i4", len(self)))
+            return _Prepared(saved["strategy"], strategy, twins)
         points = self.points()
         ids, twins = distinct_rows(points)
         name = choose_strategy(points, len(ids), self._metric)

@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from nearkin.files.model_file import State
+from nearkin.files.model_file import State, require
 from nearkin.search.kernels.postings import Postings, Sparse, sweep_postings, to_unit_rows
 from nearkin.search.kernels.shortlist import new_shortlists
 from nearkin.search.kernels.tile import TILE
+from nearkin.search.matrices import WIDEST_SPARSE
 from nearkin.search.metrics import Metric
 from nearkin.search.records import MANHATTAN, UNIT, Nearest, frozen, read_only
 from nearkin.search.summation import LANES
@@ -60,6 +61,7 @@ class SparseSegment:
     def from_state(cls, state: State, metric: Metric) -> Self:
         matrix = sparse.csr_array(tuple(state["sparse"]), shape=tuple(state["shape"]))
         matrix.check_format()
+        require(matrix.has_canonical_format and matrix.dtype.kind in "biuf" and matrix.shape[1] <= WIDEST_SPARSE)
         return cls(matrix, metric)
 
     @cached_property

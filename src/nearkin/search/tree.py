@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from nearkin.files.model_file import aligned_empty
+from nearkin.files.model_file import aligned_empty, is_array
 from nearkin.search.kernels.boxes import FAN, Boxes, route, walk
 from nearkin.search.kernels.splitting import fill_leaves, split
 from nearkin.search.metrics import Metric
@@ -77,6 +77,21 @@ class Tree:
 
         work = min(tree.leaves.size, (k + FAN) * width << min(width, 30)) + 400 * k
         run_parallel(answer, slices(count, 1 + _MOST_WORK // (4 * work), 1 + _LEAST_WORK // work))
+
+    def fits(self, count: int, width: int) -> bool:
+        leaves, ids, boxes, starts, sizes = self._tree
+        expected = [len(ids), -(-len(ids) // FAN)]
+        while len(expected) < 3 or expected[-1] > 1:
+            expected.append(-(-expected[-1] // FAN))
+        return (
+            leaves.dtype in (np.float32, np.float64)
+            and is_array(leaves, leaves.dtype, expected[1], width, FAN)
+            and is_array(boxes, leaves.dtype, sum(expected[2:]), 2, width, FAN)
+            and is_array(ids, "i4", len(ids))
+            and sizes.dtype == starts.dtype == np.int64
+            and (sizes.tolist(), starts.tolist()) == (expected[:-1], np.cumsum([0, 0, *expected[2:-1]]).tolist())
+            and 0 <= ids.min() <= ids.max() < count
+        )
 
     @cached_property
     def _places(self) -> np.ndarray:
