@@ -69,15 +69,19 @@ def boosting(name, earlier):
 
 
 def auto_ets(name, earlier):
+    """It needs a row for every day, so a gap takes the same weekday's last value, and is not scored."""
     import pandas as pd
     from statsforecast import StatsForecast
     from statsforecast.models import AutoETS
 
     forecaster, history, _, last = daily_set(name, earlier)
-    values = history[forecaster.options.target].to_numpy()
-    frame, model = pd.DataFrame({"unique_id": 1, "ds": range(len(values)), "y": values}), AutoETS(season_length=7)
-    seconds, rows = best_of(lambda: StatsForecast([model], 1).cross_validation(1, frame, last, refit=30), patience=9)
-    return seconds, (rows["y"] - rows["AutoETS"]).abs().mean()
+    dates, values = (history[column].to_numpy() for column in (forecaster.options.date, forecaster.options.target))
+    observed = pd.Series(values, pd.to_datetime(dates))
+    days = observed.asfreq("D")
+    frame = pd.DataFrame({"unique_id": 1, "ds": days.index, "y": days.groupby(days.index.day_of_week).ffill()})
+    model, windows = StatsForecast([AutoETS(season_length=7)], "D"), len(days[observed.index[-last] :])
+    seconds, rows = best_of(lambda: model.cross_validation(1, frame, windows, refit=30), patience=9)
+    return seconds, (observed - rows.set_index("ds")["AutoETS"]).abs().mean()
 
 
 def daily(earlier):

@@ -128,6 +128,27 @@ def test_slow_sellers_are_never_forecast_below_zero(daily):
     assert result["high"].min() >= 1
 
 
+@pytest.mark.parametrize("slip", [1e6, -5])
+def test_one_wild_value_does_not_move_the_level(daily, slip):
+    sales = 100 + noise(100)
+    sales[-3] = slip
+    np.testing.assert_allclose(Forecaster().fit(daily(sales)).predict(2)["prediction"], 100, atol=8)
+
+
+def test_a_product_that_starts_after_a_row_of_zeros_gets_a_sane_interval(daily):
+    result = Forecaster().fit(daily((100 + noise(100)) * (np.arange(100) > 85))).predict(2)
+    np.testing.assert_allclose(result["prediction"], 100, atol=10)
+    assert 105 < result["high"].max() < 130
+
+
+def test_dates_keep_their_local_clock_and_may_be_periods_or_a_list():
+    days, sales = pd.date_range("2023-03-01", periods=40, tz="Europe/Berlin"), 100 + noise(40)
+    spelt = Forecaster().fit(pd.DataFrame({"day": [day.isoformat() for day in days], "y": sales}))
+    periods = Forecaster().fit(pd.Series(sales, pd.period_range("2023-03-01", periods=40, freq="D")))
+    assert spelt.predict()["date"][0] == datetime(2023, 4, 10)
+    pd.testing.assert_frame_equal(periods.predict(["2023-04-10"]), spelt.predict())
+
+
 def test_public_holidays_are_learnt():
     days = pd.date_range("2021-01-04", "2023-05-28")
     holidays = days.isin(pd.to_datetime(["2021-05-31", "2022-05-30"]))

@@ -1,6 +1,6 @@
 """Works out which days to forecast, and checks that what should be known about them is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -31,11 +31,15 @@ class Question(NamedTuple):
 
 
 def questions(history: History, steps: Any, notes: Notes) -> Iterator[Question]:
-    """`steps` is a number, a frame of coming days, or None for the history's own empty rows or else one step."""
+    """`steps` is a number, the coming days as a frame or a list, or None for the empty rows or else one step."""
     frame = None
-    if isinstance(steps, Integral | float):
+    if isinstance(steps, Integral | float | str):
         steps = checked_steps(steps)
     elif steps is not None:
+        if (isinstance(steps, list | tuple) or hasattr(steps, "dtype")) and not any(
+            isinstance(row, Mapping) for row in steps
+        ):
+            steps = {history.date: steps}
         frame, steps = history.other_table(steps).with_row_index(PLACE), None
         keys = [name for name in history.by if name in frame.columns]
         if keys and len(strangers := frame.join(history.table, keys, "anti", nulls_equal=True)):

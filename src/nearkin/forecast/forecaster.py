@@ -132,7 +132,7 @@ class Forecaster:
 
     def _result(self, tables: list[pl.DataFrame], steps: Any) -> Any:
         table = pl.concat(tables, how="diagonal_relaxed").sort(PLACE, maintain_order=True).drop(PLACE)
-        return like_input(table, self._sample if steps is None or isinstance(steps, Real) else steps)
+        return like_input(table, steps if hasattr(steps, "columns") else self._sample)
 
 
 def _list(names: Names) -> list[str]:

@@ -115,7 +115,13 @@ class History:
         parts = self.table.partition_by(self.by, as_dict=True) if self.by else {(): self.table}
         for name, rows in parts.items():
             observed = rows[self.target].is_not_null()
-            yield name, rows.filter(observed), rows[observed.arg_true()[-1] + 1 if observed.any() else 0 :]
+            past = rows.filter(observed)
+            launch = (past[self.target] != 0).arg_max() or 0  # a long run of zeros first: it was not on sale yet
+            yield (
+                name,
+                past[launch * (launch >= FEWEST_ROWS) :],
+                rows[observed.arg_true()[-1] + 1 if observed.any() else 0 :],
+            )
 
     def series(self, rows: pl.DataFrame) -> Series:
         times, columns = rows[self.date].to_numpy().astype("M8[s]"), np.empty((len(rows), len(self.columns)))
@@ -149,7 +155,10 @@ class History:
         for column in table.drop(self.date):
             kind = self.table.schema.get(column.name)
             if column.name in self.by:
-                yield column.cast(self.table[column.name].dtype, strict=False)
+                names = column.cast(self.table[column.name].dtype, strict=False)
+                if len(odd := column.filter(names.is_null()).drop_nulls()):
+                    raise NearkinError(f"there is no history of {odd[0]!r}; supply it, or remove those rows")
+                yield names
             elif kind is not None:
                 yield sheets.as_text(column) if kind == pl.String else sheets.as_numbers(column)
 

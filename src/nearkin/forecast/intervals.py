@@ -1,7 +1,6 @@
 """Turns the errors that earlier forecasts really made into quantiles for the next ones."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ WINDOW = 250
 # With fewer independent errors than this, a lean to one side is more likely chance than skew.
 _ENOUGH_FOR_SKEW = 100
 _LATELY_RATE, _LATELY_PRIOR = 0.04, 4
+_HEADROOM = 2
 _QUERIES_AT_ONCE = 4096
 
 
@@ -33,28 +33,31 @@ def quantiles(record: Record, estimates: Estimates, origins: np.ndarray, band: i
     """As (levels, queries), each from the last errors that were known at its origin."""
     past = record.estimates
     shut = (record.actual == 0) & (past.zero_is_closed == 1)
-    errors = (squeeze(record.actual, past.scales) - past.centres) / past.spreads
-    errors[shut] = np.nan
+    misses = np.where(shut, np.nan, squeeze(record.actual, past.scales) - past.centres)
+    errors = misses / past.spreads
     lately = _lately(record.rows, errors, band)
     errors /= lately(record.rows + 1 - band)
-    estimates = replace(estimates, spreads=estimates.spreads * lately(origins))
+    spreads, misses = estimates.spreads * lately(origins), np.append(np.abs(misses), np.nan)
     errors, shut, foreseen = np.append(errors, np.nan), np.append(shut, False), np.append(past.closed, -1)
     result = np.empty((len(levels), len(origins)))
     for start in range(0, len(origins), _QUERIES_AT_ONCE):
         here = slice(start, start + _QUERIES_AT_ONCE)
         windows = np.maximum(np.searchsorted(record.rows, origins[here])[:, None] - np.arange(1, WINDOW + 1), -1)
         ordered, counts = _sorted_errors(errors[windows], band)
+        # After a nearly flat stretch, a surprise can be any number of spreads wide.
+        widest = _HEADROOM * np.fmax.reduce(misses[windows], axis=1)
         # How often a day was closed when the forecast said what it says now.
         alike = foreseen[windows] == estimates.closed[here, None]
         chance = ((shut[windows] & alike).sum(axis=1) + estimates.closed[here]) / (alike.sum(axis=1) + 1)
         for number, level in enumerate(levels):
             if_open = (level - chance) / np.maximum(1 - chance, 1e-9)
-            result[number, here] = _values(estimates[here], _quantile(ordered, counts, if_open)) * (if_open > 0)
+            offsets = np.fmax(np.fmin(_quantile(ordered, counts, if_open) * spreads[here], widest), -widest)
+            result[number, here] = _values(estimates[here], offsets) * (if_open > 0)
     return result
 
 
-def _values(estimates: Estimates, errors: np.ndarray | float) -> np.ndarray:
-    return np.maximum(unsqueeze(estimates.centres + errors * estimates.spreads, estimates.scales), estimates.floors)
+def _values(estimates: Estimates, offsets: np.ndarray | float) -> np.ndarray:
+    return np.maximum(unsqueeze(estimates.centres + offsets, estimates.scales), estimates.floors)
 
 
 def _lately(rows: np.ndarray, errors: np.ndarray, band: int) -> Callable[[np.ndarray], np.ndarray]:

@@ -25,8 +25,8 @@ class Notes:
 
     def too_short(self, name: tuple, rows: int, needed: int = FEWEST_ROWS, purpose: str = "a forecast") -> None:
         self._short.append(
-            f"the history{of_series(name)} is too short: it has {rows} rows with a value of {self._history.target!r}, "
-            f"and {purpose} needs {needed}; supply at least {needed - rows} more"
+            f"the history{of_series(name)} is too short: it has {rows} rows with a value of {self._history.target!r} "
+            f"(leading zeros aside), and {purpose} needs {needed}; supply at least {needed - rows} more"
         )
 
     def check(self) -> None:

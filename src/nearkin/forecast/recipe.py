@@ -11,6 +11,7 @@ from nearkin.forecast.series import Frequency, Series
 
 _MOST_CATEGORIES = 12
 _SCALE = 0.7  # of the mean
+_REFUNDS = 0.02  # the share of negative values that still leaves a series one of sales
 _WILDEST = 4  # standard deviations
 
 
@@ -20,7 +21,7 @@ class Recipe:
     frequency: Frequency
     seasons: list[int]
     scale: float  # see `squeeze`
-    floor: float  # 0 if no value was negative, and otherwise minus infinity
+    floor: float  # 0, or minus infinity if negative values are usual
     zero_is_closed: bool
     leaks: dict[int, str]  # the reason against each column that gives the target away
     columns: list[int]  # those in use
@@ -28,10 +29,10 @@ class Recipe:
     @classmethod
     def learn(cls, past: Series, trust: np.ndarray) -> Self:
         values, frequency = past.values, Frequency.of(past.times)
-        signed = bool((values < 0).any())
+        signed = bool((values < 0).mean() > _REFUNDS)
         zero_is_closed = not signed and _stays_clear_of_zero(values)
         counted = values != 0 if zero_is_closed else slice(None)
-        scale = (float(np.abs(values[counted]).mean()) or 1.0) * (1000 if signed else _SCALE)
+        scale = _usual_size(values[counted]) * (1000 if signed else _SCALE)
         seasons = find_seasons(past.times[counted], squeeze(values[counted], scale), frequency)
         leaks = find_leaks(values[counted], past.columns[counted], past.is_text, trust, bool(seasons))
         columns = [number for number, column in enumerate(past.columns.T) if number not in leaks and _informs(column)]
@@ -70,6 +71,11 @@ def squeeze(values: np.ndarray, scale: float | np.ndarray) -> np.ndarray:
 
 def unsqueeze(values: np.ndarray, scale: float | np.ndarray) -> np.ndarray:
     return np.sinh(values) * scale
+
+
+def _usual_size(values: np.ndarray) -> float:
+    sizes = np.abs(values)
+    return float(np.minimum(sizes, 10 * np.quantile(sizes, 0.9) or np.inf).mean()) or 1.0
 
 
 def _stays_clear_of_zero(values: np.ndarray) -> bool:

@@ -90,7 +90,8 @@ class Frequency:
         cycle = max(
             (season for season in self.seasons if season * self.seconds <= WEEK and span >= 2 * season), default=1
         )
-        recent = times[times > last - _CYCLES_OF_HABIT * cycle * self.seconds]
+        lately = int(np.count_nonzero(times > last - _CYCLES_OF_HABIT * cycle * self.seconds))
+        recent = times[-max(lately, 3 * cycle) :]
         seen = np.bincount(self.positions(recent, cycle), minlength=cycle)
         usual = seen > seen.max() / 3
         slots = last + self.seconds * np.arange(1, (count // usual.sum() + 1) * cycle + 1)

@@ -10,12 +10,15 @@ from nearkin.files.frames import is_pandas, to_polars
 
 _DATE_WORDS = ("date", "day", "ds", "time", "timestamp", "month", "week", "datum")
 _CLOCK_WORDS = ("hr", "hour", "time")
+_UTC_OFFSET = r"(:\d\d(?:\.\d+)?) ?[+-]\d\d(?::?\d\d)?$"
 # The clocks go back in the small hours of a Sunday in these months, and an hour then comes twice.
 _CLOCK_CHANGE_MONTHS = (3, 4, 9, 10, 11)
 
 
 def as_table(source: Any) -> pl.DataFrame:
     """pandas users keep their dates in the index."""
+    if is_pandas(source) and hasattr(source.index, "to_timestamp"):
+        source = source.to_timestamp()
     if is_pandas(source) and (source.index.dtype.kind == "M" or any(source.index.names)):
         source = source.reset_index(drop=source.ndim == 2 and source.index.name in source.columns)
     return to_polars(source)
@@ -47,6 +50,8 @@ def clock_column(table: pl.DataFrame, date: str) -> str | None:
 def with_dates(table: pl.DataFrame, date: str, clock: str | None, day_first: bool | None) -> pl.DataFrame:
     """With real dates, by the local clock, in the column `date`, and without the rows that are wholly empty."""
     column = table[date]
+    if column.dtype == pl.String:  # seasons and holidays follow the local clock, not UTC
+        column = column.str.replace(_UTC_OFFSET, "${1}")
     if clock and column.dtype != pl.Datetime:
         hours = table[column_named(table, clock)]
         hours = hours.cast(pl.Int64).cast(pl.String) + ":00" if hours.dtype.is_numeric() else hours.cast(pl.String)

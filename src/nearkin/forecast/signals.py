@@ -6,12 +6,13 @@ import numpy as np
 
 from nearkin.forecast.recipe import Recipe, squeeze, unsqueeze
 from nearkin.forecast.series import DAY, Series, day_of_month, day_of_year, days_of, weekdays
-from nearkin.forecast.smoothing import Baseline, Chain
+from nearkin.forecast.smoothing import Baseline, Chain, tamed
 
 _LEVEL_RATE = 0.13  # a mean over about 14 rows
 _LATELY_RATE, _SLOW_RATE = 0.4, 0.03
 _ECHO_RATES = (1, 0.3)
 _DRIFT_PRIOR_ROWS = 5
+_ROWS_OF_RANGE = 28
 _MOST_FLAGS = 12
 _OTHER_YEARS_DAYS = 60
 _DAYS_TO_LEARN_A_YEAR = 400
@@ -40,6 +41,8 @@ class Demand:
             cycle = len(np.unique(places[recipe.seasons[-1]][: recipe.rows][counted[: recipe.rows]]))
         self.warm_up = min(cycle if seasons else 1, recipe.rows // 4)
 
+        steady = self.values.copy()
+        steady[counted] = tamed(steady[counted], max(cycle, _ROWS_OF_RANGE))
         known, (holidays, occasions) = recipe.known_columns(series), _holidays(series, frequency.days)
         self._scale = recipe.scale
         year = _circle(day_of_year(times), 366)
@@ -48,14 +51,14 @@ class Demand:
             [known, holidays, *([year] if recipe.rows * frequency.days > _DAYS_TO_LEARN_A_YEAR else [])]
         )
         self._baseline = Baseline(
-            np.column_stack([self.values, self._drivers]), self._everything, seasons, cycle, _LEVEL_RATE
+            np.column_stack([steady, self._drivers]), self._everything, seasons, cycle, _LEVEL_RATE
         )
         adjusted, wave = self._baseline.adjusted, self._baseline.wave[:, 0]
         self._recent = [self._everything.means(adjusted[:, :1], rate) for rate in (1, _SLOW_RATE)]
         self._recent.append(self._everything.means(adjusted, _LATELY_RATE))
         self._levels = unsqueeze(self._recent[-1][:, 0], recipe.scale)
         self._echoes = [(chain, chain.means(wave, rate)) for chain in chains.values() for rate in _ECHO_RATES]
-        self._repeats = [(chain, chain.means(self.values, 1)) for chain in seasons]
+        self._repeats = [(chain, chain.means(steady, 1)) for chain in seasons]
 
         rows = np.arange(len(times))
         surprises = self.values - np.add(*self._baseline.at(rows, rows))[:, 0]

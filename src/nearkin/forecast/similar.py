@@ -16,6 +16,7 @@ from nearkin.search.index import Index
 _ROUNDS = 4
 _FIRST_PENALTY, _SCEPTICISM = 10, 3
 _HUBER = 1.2
+_WILDEST = 20  # times the noise
 _MOST_AXES = 24
 _SETTING_WEIGHT = 0.7
 _QUERIES_AT_ONCE = 512
@@ -91,7 +92,9 @@ def consult(examples: Days, departures: np.ndarray, fitted: int, queries: Days, 
         # In so many dimensions all the distances are alike, and squaring the shares restores some contrast.
         weights = local_weights(points[ids] - places[here, None], shares**2 * trust[ids], style.ridge * streak)
         implied = line[here, None] + residuals[ids]
-        spreads = np.sqrt((shares * np.abs(residuals[ids])).sum(axis=1) * noise) + 0.2 * noise
+        spreads = (
+            np.sqrt((shares * np.minimum(np.abs(residuals[ids]), _WILDEST * noise)).sum(axis=1) * noise) + 0.2 * noise
+        )
         parts.append(
             (
                 (weights * implied).sum(axis=1),

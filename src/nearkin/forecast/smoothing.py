@@ -4,9 +4,11 @@ Throughout, a *target* is the row to forecast, and its *origin* is the number of
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 _NEGLIGIBLE = 1e-6
 _SEASON_RATE = 0.03
+_FEWEST_TO_TAME = 14
 
 
 class Chain:
@@ -63,6 +65,14 @@ class Baseline:
         for chain, offsets in zip(self._seasons, self._offsets, strict=True):
             offset += offsets[chain.latest(targets, origins)]
         return level, offset
+
+
+def tamed(values: np.ndarray, count: int) -> np.ndarray:
+    """Each value, held near the range of the `count` before it: a slip of the keyboard is no new level."""
+    windows = sliding_window_view(np.append(np.full(count, values[0]), values[:-1]), count)
+    low, high = windows.min(axis=1), windows.max(axis=1)
+    margin = np.where((high > low) & (np.arange(len(values)) >= _FEWEST_TO_TAME), high - low, np.inf)
+    return np.clip(values, low - margin, high + margin)
 
 
 def trailing_mean(values: np.ndarray, count: int) -> np.ndarray:
