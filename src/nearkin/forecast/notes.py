@@ -1,6 +1,7 @@
 """What a forecast tells its user besides the numbers. However many series there are, each thing is said once."""
 
 import logging
+import re
 from collections.abc import Iterable
 
 from nearkin.errors import NearkinError
@@ -43,8 +44,9 @@ class Notes:
             + (f"; a season of {seasons} steps" if seasons else "; no clear season")
         )
         for reason in dict.fromkeys(self.left_out.values()):
-            names = _listed(name for name, why in self.left_out.items() if why == reason)
-            _logger.warning(f"Left out {names}: {reason}. If it is really known in advance, name it with --known")
+            names = [name for name, why in self.left_out.items() if why == reason]
+            cause = re.sub(r"\bit\b", "each", reason) if len(names) > 1 else reason
+            _logger.warning(f"Left out {_listed(names)}: {cause}. Name a column with --known if it is known in advance")
         if self.unsupplied:
             _logger.warning(
                 f"Forecast without {_listed(self.unsupplied)}, which the coming days lack. "

@@ -57,6 +57,7 @@ class Demand:
         self._recent = [self._everything.means(adjusted[:, :1], rate) for rate in (1, _SLOW_RATE)]
         self._recent.append(self._everything.means(adjusted, _LATELY_RATE))
         self._levels = unsqueeze(self._recent[-1][:, 0], recipe.scale)
+        # The same weekday lately, as a departure from the level then and as it stood.
         self._echoes = [(chain, chain.means(wave, rate)) for chain in chains.values() for rate in _ECHO_RATES]
         self._repeats = [(chain, chain.means(steady, 1)) for chain in seasons]
 
@@ -65,7 +66,7 @@ class Demand:
         surprises[: max(self.warm_up, counted.argmax() + 1)] = 0
         self._memories = [
             (chain := Chain(keys, counted & wanted), chain.means(surprises, rate, prior), cutoffs)
-            for keys, wanted, rate, prior, cutoffs in _anniversaries(series, recipe, occasions)
+            for keys, wanted, cutoffs, rate, prior in _memories(series, recipe, occasions)
         ]
         calendar = [_flags(positions, season) for season, positions in places.items()]
         if frequency.days < 1:
@@ -153,22 +154,27 @@ def _holidays(series: Series, step_days: float) -> tuple[np.ndarray, np.ndarray]
     return counts[:, 1:4] * ((weekdays(series.times) < 5) | (span > 1))[:, None], occasions
 
 
-def _anniversaries(series: Series, recipe: Recipe, occasions: np.ndarray) -> list[tuple]:
-    """Rows that recur too seldom for a season, as (keys, rows wanted, rate, prior, rows known by then)."""
+class _Memory(NamedTuple):
+    """The mean surprise on earlier rows with the same key, for what recurs too seldom to be a season."""
+
+    keys: np.ndarray
+    wanted: np.ndarray  # the rows to remember
+    cutoffs: np.ndarray  # for each row, how many of the first rows it may recall
+    rate: float
+    prior: float
+
+
+def _memories(series: Series, recipe: Recipe, occasions: np.ndarray) -> list[_Memory]:
     times, step_days = series.times, recipe.frequency.days
     if step_days > 7:
         return []
-    now, every = np.arange(len(times)), np.ones(len(times), bool)
-    slots = max(1, round(1 / step_days))
+    now, ordinary, slots = np.arange(len(times)), occasions == 0, max(1, round(1 / step_days))
     slot, date = recipe.frequency.positions(times, slots), day_of_year(times)
-    memories = [(occasions * slots + slot, occasions > 0, 0.2, 0.5, now)]
-    if step_days <= 1:
-        other_years = np.searchsorted(
-            np.maximum.accumulate(times), times - np.timedelta64(_OTHER_YEARS_DAYS * DAY, "s")
-        )
-        memories += [
-            ((date * slots + slot) * (occasions == 0) + 366 * slots * (occasions > 0), occasions == 0, 0.2, 0.5, now),
-            (date // 5, occasions == 0, 0.03 / slots, 3 * slots, other_years),
-            (day_of_month(times) * slots + slot, every, 0.05, 3, now),
-        ]
-    return memories
+    same_holiday = _Memory(occasions * slots + slot, ~ordinary, now, rate=0.2, prior=0.5)
+    if step_days > 1:
+        return [same_holiday]
+    other_years = np.searchsorted(np.maximum.accumulate(times), times - _OTHER_YEARS_DAYS * DAY)
+    same_date = _Memory(np.where(ordinary, date, 366) * slots + slot, ordinary, now, rate=0.2, prior=0.5)
+    same_time_of_year = _Memory(date // 5, ordinary, other_years, rate=0.03 / slots, prior=3 * slots)
+    pay_day = _Memory(day_of_month(times) * slots + slot, np.ones(len(times), bool), now, rate=0.05, prior=3)
+    return [same_holiday, same_date, same_time_of_year, pay_day]
