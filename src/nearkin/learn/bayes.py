@@ -5,11 +5,11 @@ softmax turns the sums into probabilities. Nothing here imports NumPy, so that s
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 
-def evidence(seen: Any, total: Any, smoothing: float, levels: int, log: Callable[[Any], Any] = math.log) -> Any:
+def evidence(seen: Any, total: Any, smoothing: Any, levels: int, log: Callable[[Any], Any] = math.log) -> Any:
     """The log-likelihood of a value, one of `levels`, that a class showed in `seen` of its `total` examples.
 
     Each value counts as seen `smoothing` more times than it was. With `log=numpy.log`, the counts may be arrays.
@@ -18,7 +18,7 @@ def evidence(seen: Any, total: Any, smoothing: float, levels: int, log: Callable
 
 
 def posterior(
-    scores: Sequence[Any], exp: Callable[[Any], Any] = math.exp, larger: Callable[..., Any] = max
+    scores: Any, exp: Callable[[Any], Any] = math.exp, larger: Callable[..., Any] = max
 ) -> list[Any]:
     """Each class's probability, from its summed evidence. With `numpy.exp` and `numpy.maximum`, for many rows."""
     highest = scores[0]
