@@ -6,6 +6,7 @@ from nearkin.lazy import exports
 
 if TYPE_CHECKING:
     from nearkin.errors import NearkinError as NearkinError
+    from nearkin.estimators.bayes import NaiveBayes as NaiveBayes
     from nearkin.estimators.nearest import Classifier as Classifier
     from nearkin.estimators.nearest import Regressor as Regressor
     from nearkin.forecast.forecaster import Forecaster as Forecaster
@@ -26,6 +27,7 @@ __all__, __getattr__, __dir__ = exports(
     Exclude="search.exclusion",
     Forecaster="forecast.forecaster",
     Index="search.index",
+    NaiveBayes="estimators.bayes",
     NearkinError="errors",
     People="learn.people",
     Recommender="recommend.recommender",

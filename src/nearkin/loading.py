@@ -11,6 +11,7 @@ from nearkin.lazy import resolve
 # A file names only its kind; the code that opens it comes from this table, never from the file.
 _KINDS = {
     "alphabet": "nearkin.ocr.alphabet:Alphabet",
+    "bayes": "nearkin.learn.bayes_model:BayesModel",
     "forecaster": "nearkin.forecast.forecaster:Forecaster",
     "index": "nearkin.search.index:Index",
     "media": "nearkin.learn.media_model:MediaModel",

@@ -131,6 +131,7 @@ def test_the_command(cli):
     assert cli("predict", "fruit.nk", "new.csv").out.splitlines()[1].startswith("red,big,grapefruit")
     assert "size,big" in cli("explain", "fruit.nk", "new.csv").out
     assert cli("evaluate", "fruit.nk", "fruit.csv").status == 0
+    assert cli("evaluate", "fruit.csv", "--method", "bayes", "--folds", 2).status == 0
     assert "no k" in cli("fit", "fruit.csv", "--method", "bayes", "-k", 3, "-o", "fruit.nk").complaint
     Path("price.csv").write_text("size,price\n1,1.5\n2,2.5\n3,3.25\n")
     assert "predicts labels" in cli("fit", "price.csv", "--method", "bayes", "-o", "price.nk").complaint

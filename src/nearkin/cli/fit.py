@@ -20,6 +20,7 @@ from nearkin.learn.votes import KERNELS
 @options.target
 @options.labels
 @click.option("--features", type=click.Choice(FEATURES), default="auto", help="How pictures or sounds become numbers.")
+@click.option("--method", type=click.Choice(["knn", "bayes"]), default="knn", help="Neighbours, or naive Bayes.")
 @click.option("-k", type=click.IntRange(1), metavar="N", help="How many neighbours vote.")
 @click.option("--plain", is_flag=True, help="The textbook's method: raw features and equal votes.")
 @click.option("--weights", type=click.Choice(list(KERNELS)), help="Equal votes, or votes by inverse distance.")
@@ -33,6 +34,7 @@ def fit(
     target: str | None,
     labels: Path | None,
     features: str,
+    method: str,
     k: int | None,
     plain: bool,
     weights: str | None,
@@ -44,9 +46,9 @@ def fit(
 ) -> None:
     """Learn from the labelled examples in DATA and save a model. A table's target is its last column by default."""
     if scheduler:
-        if not (target and plain) or balanced:
+        if not (target and plain) or balanced or method != "knn":
             raise click.UsageError(
-                "a cluster fits the textbook's method on a named column; add --plain and --target, and no --balanced"
+                "a cluster fits plain neighbours on a named column; add --plain and --target, and no --balanced or --method"
             )
         model = resolve("nearkin.cluster:fit")(data, target, k, task=task, weights=weights, metric=metric)
         model.save(output)
@@ -75,6 +77,7 @@ def fit(
                 class_weight="balanced" if balanced else None,
                 metric=metric,
                 features=features,
+                method=method,
             ),
             known,
         )

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from nearkin.estimators.base import Estimator
+from nearkin.estimators.bayes import NaiveBayes
 from nearkin.learn.model import Model
 from nearkin.learn.targets import CLASSIFICATION, REGRESSION
 
@@ -81,8 +82,9 @@ class Regressor(RegressorMixin, _Nearest):
         return self._add(X, y, sample_weight)
 
 
-def estimator_for(model: Model) -> Classifier | Regressor:
-    estimator = Regressor() if model.classes is None else Classifier()
+def estimator_for(model: Model) -> Estimator:
+    kind = NaiveBayes if model.settings.method == "bayes" else Regressor if model.classes is None else Classifier
+    estimator = kind()
     estimator.set_params(**{name: getattr(model.settings, name) for name in estimator.get_params()})
     estimator.model_ = model
     return estimator

@@ -17,9 +17,7 @@ def evidence(seen: Any, total: Any, smoothing: Any, levels: int, log: Callable[[
     return log((seen + smoothing) / (total + smoothing * levels))
 
 
-def posterior(
-    scores: Any, exp: Callable[[Any], Any] = math.exp, larger: Callable[..., Any] = max
-) -> list[Any]:
+def posterior(scores: Any, exp: Callable[[Any], Any] = math.exp, larger: Callable[..., Any] = max) -> list[Any]:
     """Each class's probability, from its summed evidence. With `numpy.exp` and `numpy.maximum`, for many rows."""
     highest = scores[0]
     for score in scores[1:]:

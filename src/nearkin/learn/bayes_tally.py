@@ -35,7 +35,14 @@ class Tally:
 
     @classmethod
     def of(
-        cls, column: Column, cells: Cells, place: int, labels: np.ndarray, weights: np.ndarray, classes: int, textbook: bool
+        cls,
+        column: Column,
+        cells: Cells,
+        place: int,
+        labels: np.ndarray,
+        weights: np.ndarray,
+        classes: int,
+        textbook: bool,
     ) -> Self:
         values, edges, vocabulary = cells.values[:, place], None, None
         if column.kind == TEXT:
@@ -58,7 +65,10 @@ class Tally:
         """A value that no example had is on no level, and so is evidence of nothing."""
         values = cells.values[:, place]
         if self.vocabulary is not None:
-            known = [sorted({self._places[word] for word in _words(text) if word in self._places}) for text in cells.texts[place]]
+            known = [
+                sorted({self._places[word] for word in _words(text) if word in self._places})
+                for text in cells.texts[place]
+            ]
             lists = [known[text] for text in values.astype(int).tolist()]
             rows = np.repeat(np.arange(len(values)), np.array([len(levels) for levels in lists], int))
             return Found(rows, np.array([level for levels in lists for level in levels], int))
@@ -91,7 +101,9 @@ class Tally:
         # In proportion to a class's size, smoothing cannot hand every rare value to the smallest class.
         sizes = np.where(totals > 0, totals, whole_totals.mean()) / whole_totals.mean()
         smoothing = self.smoothing * (1 if self.textbook else sizes)
-        return evidence(counts, totals, smoothing, 2 if self.vocabulary is not None else int(self._held.sum()) or 1, np.log)
+        return evidence(
+            counts, totals, smoothing, 2 if self.vocabulary is not None else int(self._held.sum()) or 1, np.log
+        )
 
     @cached_property
     def _blurred(self) -> tuple[np.ndarray, np.ndarray]:
@@ -106,7 +118,7 @@ class Tally:
 
     @cached_property
     def _held(self) -> np.ndarray:
-        return self.counts.any(axis=1)
+        return self.counts.sum(axis=1) > 0
 
     @cached_property
     def _places(self) -> dict[str, int]:

@@ -7,6 +7,7 @@ import numpy as np
 from nearkin.errors import NearkinError
 from nearkin.features.columns import as_table
 from nearkin.features.media import are_media
+from nearkin.learn.bayes_model import BayesModel
 from nearkin.learn.media_model import MediaModel
 from nearkin.learn.model import Model, Settings
 from nearkin.learn.table_model import TableModel
@@ -21,7 +22,8 @@ def fit_model(rows: Any, targets: Any, task: str, settings: Settings, weights: A
     name = getattr(targets, "name", None)
     values, classes = encode_targets(targets, len(rows), task)
     weights = class_weighted(checked_weights(weights, len(rows)), values, classes, settings.class_weight)
-    return kind.fit(rows, values, weights, classes, settings, name if isinstance(name, str) and name else None)
+    fit = BayesModel.fit if settings.method == "bayes" else kind.fit
+    return fit(rows, values, weights, classes, settings, name if isinstance(name, str) and name else None)
 
 
 def extend_model(model: Model, rows: Any, targets: Any, weights: Any = None) -> Model:

@@ -26,6 +26,7 @@ class Settings:
     metric: str | None = None
     features: str = "auto"
     class_weight: dict[Any, float] | str | None = None
+    method: str = "knn"  # or "bayes"
 
     def __post_init__(self) -> None:
         if self.k is not None and (not isinstance(self.k, Integral) or isinstance(self.k, bool) or self.k < 1):
