@@ -1,4 +1,7 @@
 import math
+import os
+import pickle
+import signal
 import sqlite3
 import stat
 import subprocess
@@ -18,7 +21,7 @@ import nearkin
 from nearkin import NearkinError, SpamFilter
 from nearkin.spam import learning, workers
 from nearkin.spam.evaluation import misranked_share
-from nearkin.spam.tokens import distinct_keys, hashes_of
+from nearkin.spam.tokens import digest_of, distinct_keys, hashes_of
 
 
 def contents(spam_filter, folder):
@@ -86,6 +89,25 @@ def test_workers_change_nothing(trained, corpus, monkeypatch, tmp_path):
     other.learn(*corpus)
     assert contents(other, tmp_path) == contents(trained, tmp_path)
     assert other.score(iter(corpus[0])).tolist() == expected.tolist()
+
+
+def test_a_paused_worker_finishes_its_answer():
+    command = [sys.executable, "-u", "-c", workers._SERVE]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
+        worker.stdin.write(pickle.dumps((bytes, [1 << 22])))
+        worker.stdin.close()
+        worker.stdout.peek(1)
+        worker.send_signal(signal.SIGSTOP)
+        os.waitpid(worker.pid, os.WUNTRACED)
+        worker.send_signal(signal.SIGCONT)
+        assert pickle.load(worker.stdout) == [bytes(1 << 22)]
+
+
+def test_keys_never_change():
+    """Stores hold these keys and digests, so a change here needs a new store format."""
+    mail = "From: A <a@b.c>\nSubject: Hé 免\nContent-Type: text/html\n\n<a href=x>Win $5".encode()
+    sums = [sum(distinct_keys(hashes_of(message))) % 2**32 for message in (mail, "Win £5 " * 20)]
+    assert (*sums, digest_of(mail).hex()[:8]) == (3292953854, 174721695, "04d0a69f")
 
 
 def test_counts_are_those_of_a_plain_tally(trained, corpus):

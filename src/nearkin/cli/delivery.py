@@ -16,7 +16,9 @@ def run_as_mail_filter(run: Callable[[int], int], arguments: list[str]) -> int:
     try:
         status = run(FAILURE)
         sys.stdout.flush()
-    except (Exception, SystemExit) as error:
+    except SystemExit:  # how click answers a closed pipe
+        status = FAILURE
+    except Exception as error:
         note(f"nearkin: {error!r}")
         status = FAILURE
     if status == FAILURE and "--passthrough" in arguments:

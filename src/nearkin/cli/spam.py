@@ -193,7 +193,7 @@ def _print_verdict(spam_filter: SpamFilter, message: Message, explain: bool, as_
     click.echo(f"{result.verdict} {result.probability:.4f}")
     if explain:
         ham, spam = spam_filter.totals
-        rows = [[clue.token[:60], clue.kind, round(clue.weight, 2), clue.spam, clue.ham] for clue in clues]
+        rows = [[clue.token[:60], clue.kind, round(clue.weight, 2) + 0.0, clue.spam, clue.ham] for clue in clues]
         print_table(["clue", "kind", "weight", f"in {spam:,} spam", f"in {ham:,} ham"], rows)
     return STATUS[result.verdict]
 

@@ -4,20 +4,22 @@ import re
 
 from lxml import etree
 
-MOST_TAGS = 20_000  # closing a tag searches all the open ones
+_DEEPEST, _FED_BYTES = 256, 4096
 
 _BLOCKS = frozenset(
     "address article aside blockquote br button caption center dd div dl dt figcaption footer form h1 h2 h3 h4 h5 h6 "  # noqa: SIM905
     "header hr li main nav ol option p pre section select table td textarea th title tr ul".split()
 )
 _UNSHOWN = frozenset(("script", "style", "template"))
-_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|(?<![\w-])opacity\s*:\s*0(?![\d.])", re.I)
-_FONT_SIZE = re.compile(r"font-size\s*:\s*(0*\.?0+(?![\d.]))?", re.I)
+_HIDING_STYLE = re.compile(
+    r"display\s*:\s*none|visibility\s*:\s*hidden|(?<![\w-])opacity\s*:\s*0(?:\.0*+)?(?![\d.])", re.I
+)
+_FONT_SIZE = re.compile(r"font-size\s*:\s*((?:0++(?:\.0*+)?|\.0++)(?![\d.]))?", re.I)
 _SHOWN, _SIZELESS, _HIDDEN = range(3)
 
 
 class _Reader:
-    """Takes the parser's events. With no tree built, there is no limit on depth."""
+    """Takes the parser's events. With no tree built, no text is too deep to reach."""
 
     def __init__(self) -> None:
         self.pieces: list[str] = []
@@ -52,11 +54,16 @@ class _Reader:
 
 def visible_text(markup: str) -> tuple[str, list[str]]:
     """Return the text, a line for each block, and the addresses of the links and pictures."""
-    if markup.count("<") > MOST_TAGS:
-        markup = "<".join(markup.split("<", MOST_TAGS)[:-1])
+    content, start = markup.encode(errors="replace"), 0
     reader = _Reader()
-    parser = etree.HTMLParser(target=reader, encoding="utf-8", huge_tree=True)
-    parser.feed(markup.encode(errors="replace") or b" ")
-    parser.close()
+    while start < len(content):
+        parser = etree.HTMLParser(target=reader, encoding="utf-8", huge_tree=True)
+        # Closing a tag searches all the open ones, so a new parser takes over where they pile up.
+        while start < len(content) and len(reader.states) < _DEEPEST:
+            stop = content.find(b"<", start + _FED_BYTES) % (len(content) + 1)
+            parser.feed(content[start:stop])
+            start = stop
+        parser.close()
+        reader.states = [_SHOWN]
     lines = " ".join("".join(reader.pieces).split()).split("\0")
     return "\n".join(filter(None, map(str.strip, lines))), reader.links

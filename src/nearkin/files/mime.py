@@ -19,6 +19,7 @@ MOST_TEXT = 100_000  # characters read from one message
 MOST_PARTS = 10_000
 _MOST_BYTES = 1 << 21  # decoded in one message, markup included
 _HEADER_BYTES = 1024
+_MOST_PARAMETERS = 16  # `email` takes time in the square of their number
 _SHORTEST_CODED = 40
 _DETECTION_BYTES = 512
 
@@ -148,7 +149,7 @@ def _part(headers: dict[str, bytes], start: int) -> _Part:
 def _parsed(value: bytes) -> tuple[str, dict[str, str]]:
     """A header's type and parameters."""
     header = Message()
-    header["content-type"] = value.decode("latin-1")
+    header["content-type"] = b";".join(value.split(b";")[:_MOST_PARAMETERS]).decode("latin-1")
     try:
         parameters = header.get_params([])[1:]
     except (TypeError, ValueError):  # `email` trips over some broken continuations

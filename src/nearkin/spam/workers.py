@@ -28,12 +28,14 @@ _BATCHES_WORTH_WORKERS = 6
 _MOST_WORKERS = 6  # more would wait for the one process that does the counting
 _BATCHES_AHEAD = 10  # for each worker: enough to keep it busy while the caller loads NumPy and the counts
 _SERVE = """
-import pickle, signal, sys
+import pickle, signal
 signal.signal(signal.SIGINT, signal.SIG_IGN)
-while sys.stdin.buffer.peek(1):
-    work, batch = pickle.load(sys.stdin.buffer)
-    sys.stdout.buffer.write(pickle.dumps(list(map(work, batch))))
-    sys.stdout.buffer.flush()
+# Under PYTHONUNBUFFERED, a write to sys.stdout that Ctrl-Z interrupts would lose its end.
+with open(0, "rb") as asked, open(1, "wb") as answers:
+    while asked.peek(1):
+        work, batch = pickle.load(asked)
+        answers.write(pickle.dumps(list(map(work, batch))))
+        answers.flush()
 """
 
 
