@@ -48,7 +48,7 @@ def fit(
     if scheduler:
         if not (target and plain) or balanced or method != "knn":
             raise click.UsageError(
-                "a cluster fits plain neighbours on a named column; add --plain and --target, and no --balanced or --method"
+                "a cluster fits the textbook's knn on a named column; add --plain and --target, and no --balanced"
             )
         model = resolve("nearkin.cluster:fit")(data, target, k, task=task, weights=weights, metric=metric)
         model.save(output)
