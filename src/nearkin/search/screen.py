@@ -86,7 +86,7 @@ class Screen:
                 aligned_empty((2 * ROWS, TILE), np.float32),
             )
 
-        work = self._codes.tiles.nbytes + 2 * self._codes.terms.nbytes + _WORK_PER_NEIGHBOUR * k
+        work = self._codes.tiles.nbytes + 2 * self._codes.terms.nbytes + (_WORK_PER_NEIGHBOUR + 40 * points.width) * k
         room = max(1, _BUFFER_BYTES // (20 * capacity(k) + 13 * points.width))
         most = min(_LARGEST_BATCH, max(8 * ROWS, _MOST_WORK // work), room)
         multiple = ROWS if min(count, most) > 4 * ROWS else 1

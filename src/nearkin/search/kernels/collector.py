@@ -3,6 +3,7 @@
 import numpy as np
 
 from nearkin.search.kernels.jit import helper, inline, int64
+from nearkin.search.kernels.vectors import STACK_VALUES, on_stack
 from nearkin.search.records import Nearest
 
 # Up to this k a sorted list beats a heap.
@@ -79,12 +80,30 @@ def offer(nearest: Nearest, query: int, point: int, distance: float) -> None:
 
 
 @helper
+def _sort_by_counting(distances: np.ndarray, ids: np.ndarray, count: int) -> None:
+    """A point's place is the number of nearer ones. That is more work than a sort, but vectorised and unbranching."""
+    unsorted, unsorted_ids = on_stack(distances), on_stack(ids)
+    for slot in range(count):
+        unsorted[slot], unsorted_ids[slot], ids[slot] = distances[slot], ids[slot], -1
+    for slot in range(count):
+        distance, point, place = unsorted[slot], unsorted_ids[slot], 0
+        for other in range(count):
+            place += unsorted[other] < distance
+        while ids[place] >= 0:  # tied points share a run of places, in the order of their ids
+            ids[place], point = min(ids[place], point), max(ids[place], point)
+            place += 1
+        distances[place], ids[place] = distance, point
+
+
+@helper
 def finish(nearest: Nearest, query: int) -> None:
     """Sort a query's points, nearest first, and fill the places left with id -1 at infinity."""
     count, distances, ids = nearest.queries[query].count, nearest.distances[query], nearest.ids[query]
     for slot in range(count, len(ids)):
         distances[slot], ids[slot] = np.inf, -1
-    if len(ids) > _LONGEST_LIST:
+    if len(ids) > _LONGEST_LIST and count <= STACK_VALUES:
+        _sort_by_counting(distances, ids, count)
+    elif len(ids) > _LONGEST_LIST:
         _heapify(distances, ids, count)
         for last in range(count - 1, 0, -1):
             distance, point = distances[last], ids[last]

@@ -35,8 +35,9 @@ from nearkin.search.records import (
 from nearkin.search.summation import LANES, RESCALE, RIGHT_ANGLE, SMALLEST_SAFE_SUM
 
 
-def _ordered(term: terms.Term) -> Any:
-    """Make `total(a, b, gain, p)`, which joins the term of each column of two float64 rows."""
+def _ordered(term: terms.Term, stored: ir.Type = F64) -> Any:
+    """Make `total(a, b, gain, p)`, which joins each column's term. `a` is float64, and `b` holds `stored` values."""
+    size = 4 if stored == F32 else 8
 
     @intrinsic
     def total(_: Any, left: Any, right: Any, gain: Any, p: Any) -> Any:
@@ -48,7 +49,9 @@ def _ordered(term: terms.Term) -> Any:
             def add(start: ir.Value, first: ir.Value, stop: ir.Value) -> ir.Value:
                 running = cgutils.alloca_once_value(builder, start)
                 with cgutils.for_range_slice(builder, first, stop, I64(start.type.count)) as (index, _):
-                    x, y = (load(builder, row, start.type, builder.mul(index, I64(8))) for row in starts)
+                    x = load(builder, starts[0], start.type, builder.mul(index, I64(8)))
+                    y = load(builder, starts[1], Vector(stored, x.type.count), builder.mul(index, I64(size)))
+                    y = builder.fpext(y, x.type)
                     value = term.of(builder, x, y, *arguments[2:])
                     builder.store(term.join(builder, builder.load(running), value), running)
                 return builder.load(running)
@@ -67,6 +70,8 @@ _values, _squares, _products = map(_ordered, (terms.FIRST, terms.SQUARE_OF_FIRST
 _squared_gaps, _gaps, _largest_gap = map(_ordered, (terms.SQUARED, terms.ABSOLUTE, terms.LARGEST))
 _powered_gaps, _unequal = map(_ordered, (terms.POWERED, terms.UNEQUAL))
 _known, _known_squared_gaps = map(_ordered, (terms.KNOWN, terms.SQUARED_IF_KNOWN))
+_squared_gaps_to_singles = _ordered(terms.SQUARED, F32)
+_SINGLE, _DOUBLE = STORED_TYPES.index(np.dtype("f4")), STORED_TYPES.index(np.dtype("f8"))
 
 
 @intrinsic
@@ -125,7 +130,7 @@ def read_row(rows: Rows, row: int, out: np.ndarray) -> None:
 @inline
 def prefetch_row(rows: Rows, row: int) -> None:
     start = address_of(rows.content, row)
-    for offset in range(0, min(rows.content.shape[1], 4096), 64):
+    for offset in range(0, min(rows.content.shape[1], 2048), 64):
         prefetch(start + offset)
 
 
@@ -137,6 +142,19 @@ def distance(formula: Formula, left: np.ndarray, right: np.ndarray) -> float:
         if _safe_gain(total) == 1:
             return np.sqrt(total)
     return _any_distance(formula, left, right)
+
+
+@inline
+def distance_to(formula: Formula, query: np.ndarray, points: Rows, point: int, scratch: np.ndarray) -> float:
+    """As `distance`, to a stored row. The commonest case is measured where it lies."""
+    if formula.code == EUCLIDEAN and points.kind in (_SINGLE, _DOUBLE) and not len(points.touched):
+        row = points.content[point]
+        single = points.kind == _SINGLE
+        total = _squared_gaps_to_singles(query, row, 1.0, 0.0) if single else _squared_gaps(query, row, 1.0, 0.0)
+        if _safe_gain(total) == 1:
+            return np.sqrt(total)
+    read_row(points, point, scratch)
+    return _any_distance(formula, query, scratch)
 
 
 @helper

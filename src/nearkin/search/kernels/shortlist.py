@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import types
 
 from nearkin.search.kernels.collector import offer
-from nearkin.search.kernels.distances import distance, prefetch_row, read_row, score_of
+from nearkin.search.kernels.distances import distance_to, prefetch_row, score_of
 from nearkin.search.kernels.jit import helper, inline, int64, intrinsic
 from nearkin.search.kernels.tile import TILE
 from nearkin.search.kernels.vectors import I16, I64, Vector, address_of, count_ones, load, splat
@@ -135,8 +135,7 @@ def verify(
                 prefetch_row(points, ids[entry + ahead])
             if lower[entry] <= state.threshold:
                 point = int64(ids[entry])
-                read_row(points, point, row)
-                offer(nearest, query, point, distance(formula, lists.vectors[slot], row))
+                offer(nearest, query, point, distance_to(formula, lists.vectors[slot], points, point, row))
                 state.threshold = min(state.threshold, score_of(formula, nearest.queries[query].reach, len(row), zoom))
         state.count, first = first, 0
         tighten(lists, slot, k)

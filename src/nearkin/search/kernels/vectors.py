@@ -11,6 +11,7 @@ from nearkin.search.kernels.jit import intrinsic
 I8, I16, I32, I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 F32, F64 = ir.FloatType(), ir.DoubleType()
 Vector = ir.VectorType
+STACK_VALUES = 1024
 
 
 def pointer(builder: ir.IRBuilder, address: ir.Value, kind: ir.Type, offset: int | ir.Value = 0) -> ir.Value:
@@ -85,3 +86,13 @@ def trailing_zeros(_: Any, bits: Any) -> Any:
 @intrinsic
 def count_ones(_: Any, bits: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+@intrinsic
+def on_stack(_: Any, like: Any) -> Any:
+    """Room for STACK_VALUES values like those of an array, until the function returns."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+        return cgutils.alloca_once(builder, context.get_data_type(like.dtype), STACK_VALUES)
+
+    return types.CPointer(like.dtype)(like), emit
