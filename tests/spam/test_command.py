@@ -126,6 +126,7 @@ def test_tables(cli, make, name, header, row, labels):
     ("table", "options", "cause"),
     [
         ("label,text\nham,a b\nspam,c d\nmaybe,e f\n", "", "row 2 has 'maybe'"),
+        ("label\nham\nspam\n", "", "no column of text"),
         ("a,b,text\n0,1,one two\n1,0,three\n", "", "several columns"),
         ("label,text\nham,a b\nspam,c d\n", "--spam", "labels of its own"),
         ("label,text\nham,a b\nspam,c d\n", "--text-column body", "no column 'body'"),

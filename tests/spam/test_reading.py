@@ -183,6 +183,7 @@ def test_copies_of_a_mail_are_one_message(make):
         original.replace(b"\n", b"\r\n"),
         b"From ann Mon Jan  1 10:00:00 2024\nStatus: RO\n" + original.replace(b"\nFrom here", b"\n>From here") + b"\n",
         b"X-Nearkin-Spam: ham; probability=0.0001\n" + original,
+        original.replace(b"\n", b"\r"),
         original.decode().encode("utf-16"),
         b"\xef\xbb\xbf\n" + original,
     ]
@@ -204,7 +205,8 @@ def test_mbox(make, tmp_path, monkeypatch, block):
         box.add(mail)
     box.close()
     (tmp_path / "box.gz").write_bytes(gzip.compress((tmp_path / "box").read_bytes()))
-    for name in ("box", "box.gz"):
+    (tmp_path / "wide").write_bytes((tmp_path / "box").read_text().encode("utf-16"))
+    for name in ("box", "box.gz", "wide"):
         found = list(read_messages(tmp_path / name))
         assert [read_mail(mail) for _, mail in found] == list(map(read_mail, mails))
         assert found[1][0] == f"{tmp_path / name}:2"

@@ -1,6 +1,7 @@
 """`nearkin spam`. A delivery waits for `check`, so this imports nothing heavy until it is needed."""
 
 import csv
+import os
 import sys
 from collections.abc import Callable, Iterator
 from itertools import chain, islice, pairwise
@@ -52,6 +53,8 @@ def spam() -> None:
     A PATH is a mail, a text file, a folder, an mbox, a Maildir or a table. With none, one message is read from
     standard input. Any error exits with status 3.
     """
+    if "numpy" not in sys.modules:  # nothing here multiplies matrices, and idle BLAS threads spin for a while
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @spam.command(context_settings=_SWITCHED)

@@ -48,6 +48,8 @@ def _in_file(path: str, named: bool = False, one_mail: bool = False) -> Iterator
     with opened(path) as stream:
         first = stream.read(_BLOCK_BYTES)
         start = unmarked(first)
+        if not first.endswith(start):  # saved by an editor in another form, which must be undone as a whole
+            start = first = unmarked(first + stream.read())
         if b"\0" in start[:1024] and not header_end(start):
             if named:
                 raise NearkinError(
@@ -57,6 +59,8 @@ def _in_file(path: str, named: bool = False, one_mail: bool = False) -> Iterator
         elif one_mail or not re.match(_ENVELOPE, start) or path.lower().endswith(".eml"):
             if content := first + stream.read():
                 yield path, content
+        elif len(first) < _BLOCK_BYTES and b"From " not in start[1:]:  # nothing to split or unescape
+            yield path, start
         else:
             mails = _split(start, stream)
             opening, second = next(mails), next(mails, None)

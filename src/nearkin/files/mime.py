@@ -94,9 +94,11 @@ def read_mail(message: bytes | str) -> Mail:
 
 
 def unmarked(message: bytes) -> bytes:
-    """Without what an editor adds on saving: a byte order mark, UTF-16, or empty lines at the top."""
+    """Without what an editor adds on saving: a byte order mark, UTF-16, old Mac line ends, empty lines on top."""
     if message.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         message = message.decode("utf-16", "replace").encode()
+    if b"\n" not in message:
+        message = message.replace(b"\r", b"\n")
     return message.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
 
 

@@ -1,6 +1,7 @@
 """The ways that people write "spam" and "not spam"."""
 
 import re
+import unicodedata
 from typing import Any
 
 from nearkin.errors import NearkinError
@@ -22,7 +23,7 @@ def named_label(name: str) -> bool | None:
 
 
 def read_label(label: Any) -> bool | None:
-    text = str(label).strip().casefold()
+    text = unicodedata.normalize("NFKC", str(label)).strip().casefold()
     return True if text in _YES else False if text in _NO else named_label(text) if len(text.split()) <= 2 else None
 
 

@@ -66,11 +66,12 @@ class Source:
         if batch.has_header and batch.from_text and self._header_is_a_row(batch.cells):
             batch = read_cells(self.path, header=False)
         table = batch.cells
-        texts = table.select(pl.col(pl.String, pl.Categorical).cast(pl.String).fill_null(""))
+        strings = table.select(pl.col(pl.String, pl.Categorical).cast(pl.String).fill_null(""))
+        texts = [column for column in strings if _share_of_labels(column) < 1]
         if self.text_column:
             return table, self._column(table, self.text_column).cast(pl.String).fill_null("").to_list()
-        if not texts.width:
-            raise NearkinError(f"{self.path} has no column of text")
+        if not texts:
+            raise NearkinError(f"{self.path} has no column of text; name one with --text-column")
         named = [column for column in texts if column.name.casefold() in _TEXT_NAMES]
         return table, max(named or texts, key=lambda column: column.str.len_bytes().sum()).to_list()
 

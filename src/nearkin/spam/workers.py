@@ -11,7 +11,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import chain, islice
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -83,6 +83,7 @@ def _in_workers(
             command = [sys.executable, "-P", "-c", _SERVE]
             worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
             idle.put(stack.enter_context(worker))
+            _widen(worker.stdin, worker.stdout)
         pool = ThreadPoolExecutor(count)
         stack.callback(pool.shutdown, cancel_futures=True)
         pending: deque[Future[list[Result]]] = deque()
@@ -92,3 +93,12 @@ def _in_workers(
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def _widen(*pipes: Any) -> None:
+    """Where the system allows, let a whole batch fit in a pipe, so that neither end waits for the other."""
+    with suppress(ImportError, AttributeError, OSError):
+        import fcntl
+
+        for pipe in pipes:
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 2 * _BATCH_BYTES)
