@@ -44,6 +44,12 @@ def faiss(points: Any, work: Work) -> Search:
     return lambda queries, k=work.k: index.search(prepared(queries), k)
 
 
+def faiss_in_batches(points: Any, work: Work) -> Search:
+    """On wide rows FAISS is up to twice as fast when it is fed just enough queries to use its matrix product."""
+    search, step = faiss(points, work), max(504, 1 + 128_000 // points.shape[1])
+    return lambda queries: [search(part) for part in np.array_split(queries, max(1, len(queries) // step))]
+
+
 def scikit_learn(points: Any, work: Work) -> Search:
     from sklearn.neighbors import NearestNeighbors
 
@@ -90,6 +96,7 @@ def sparse_dot_topn(points: Any, work: Work) -> Search:
 CONTENDERS = {
     "nearkin": nearkin,
     "FAISS": faiss,
+    "FAISS, batched": faiss_in_batches,
     "scikit-learn": scikit_learn,
     "intelex": intelex,
     "cKDTree": ckdtree,

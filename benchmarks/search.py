@@ -33,13 +33,13 @@ def environment(contender: str, suite: str = "") -> dict[str, str]:
         return _AVX2_ONLY
     cpu = Path("/proc/cpuinfo")
     has_avx512 = cpu.exists() and "avx512f" in cpu.read_text()
-    return {"OPENBLAS_CORETYPE": "SkylakeX"} if contender == "FAISS" and has_avx512 else {}
+    return {"OPENBLAS_CORETYPE": "SkylakeX"} if contender.startswith("FAISS") and has_avx512 else {}
 
 
 def measure(contender: str, case: Case) -> tuple[float, float]:
     points, queries = case.data()
     build, work = CONTENDERS[contender], case.work
-    if queries is None and contender == "FAISS":
+    if queries is None and contender.startswith("FAISS"):
         queries, work = points, work._replace(k=work.k + 1)
     build(points[:10_000], work)(points[:2000])
     build_time, search = best_of(lambda: build(points, work), patience=1)
@@ -88,12 +88,12 @@ def table(results: dict[str, Times]) -> str:
 def draw_chart(results: dict[str, Times], path: Path) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure((8, 4.2), layout="constrained")
+    figure = Figure((8, 4.8), layout="constrained")
     axes = figure.subplots()
-    colours = {"nearkin": "#1f6feb", "FAISS": "#57606a", "intelex": "#9aa4af", "scikit-learn": "#d0d7de"}
+    colours = {"nearkin": "#1f6feb", "FAISS, batched": "#24292f", "FAISS": "#6e7781", "intelex": "#afb8c1", "scikit-learn": "#d0d7de"}
     for place, (name, colour) in enumerate(colours.items()):
         rates = [times[name][1] for times in results.values()]
-        bars = axes.barh(np.arange(len(rates)) + 0.21 * place - 0.315, rates, 0.2, color=colour, label=name)
+        bars = axes.barh(np.arange(len(rates)) + 0.17 * place - 0.34, rates, 0.16, color=colour, label=name)
         if name == "nearkin":
             gains = [f"{math.floor(10 * ratio(times)) / 10} times the fastest peer" for times in results.values()]
             axes.bar_label(bars, gains, padding=4, color=colour, fontsize=8, fontweight="bold")

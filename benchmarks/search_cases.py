@@ -13,7 +13,7 @@ from benchmarks.harness import DATA
 from nearkin.files.arrays import read_array
 from tests.oracle import sample
 
-DENSE = ("FAISS", "scikit-learn", "intelex")
+DENSE = ("FAISS", "FAISS, batched", "scikit-learn", "intelex")
 TREES = ("cKDTree", "pykdtree")
 
 
@@ -88,7 +88,7 @@ def _dense(queries: int) -> list[Case]:
 
 _HARD = ("ties", "duplicates", "identical", "huge offset", "huge scale", "tiny scale", "timestamps", "heavy tails")
 _USUAL = partial(gaussian, 200_000, 128, 4032)
-_MANHATTAN = Work("manhattan")
+_MANHATTAN = ("FAISS", "scikit-learn", "intelex"), Work("manhattan")
 
 SUITES = {
     "dense": _dense(10_000),
@@ -102,15 +102,15 @@ SUITES = {
         for clustered in (False, True)
     ],
     "other": [
-        Case("Manhattan, 100,000 x 64", partial(gaussian, 100_000, 64, 1000), work=_MANHATTAN),
-        Case("Manhattan, 50,000 x 256", partial(gaussian, 50_000, 256, 500), work=_MANHATTAN),
-        Case("Manhattan, MNIST", partial(mnist, 200), work=_MANHATTAN, needs_data=True),
+        Case("Manhattan, 100,000 x 64", partial(gaussian, 100_000, 64, 1000), *_MANHATTAN),
+        Case("Manhattan, 50,000 x 256", partial(gaussian, 50_000, 256, 500), *_MANHATTAN),
+        Case("Manhattan, MNIST", partial(mnist, 200), *_MANHATTAN, needs_data=True),
         Case("Cosine, GloVe 20,000 x 50", glove, work=Work("cosine"), needs_data=True),
         Case("SIFT 10,000 x 128, each point", sift, needs_data=True),
         Case("k = 100", _USUAL, work=Work(k=100)),
         Case("k = 1,000", _USUAL, work=Work(k=1000)),
         Case("Radius", _USUAL, work=Work(radius=13.0)),
-        Case("One query at a time", partial(gaussian, 200_000, 128, 100), one_at_a_time=True),
+        Case("One query at a time", partial(gaussian, 200_000, 128, 100), ("FAISS", "scikit-learn", "intelex"), one_at_a_time=True),
         Case("Sparse TF-IDF, cosine", tf_idf, ("scikit-learn", "sparse_dot_topn"), Work("cosine")),
         Case("Hamming, 200,000 x 256 bits", bits, ("FAISS",), Work("hamming")),
     ],

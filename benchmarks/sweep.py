@@ -64,7 +64,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--write", action="store_true")
     options = parser.parse_args()
-    names = [name for name in CONTENDERS if name != "sparse_dot_topn"]
+    names = [name for name in CONTENDERS if name not in ("sparse_dot_topn", "FAISS, batched")]
     times = {name: in_own_process(measure, name, environment=environment(name)) for name in names}
     ours = times.pop("nearkin")
     ratios = {cell: min(peer.get(cell, math.inf) for peer in times.values()) / ours[cell] for cell in ours}

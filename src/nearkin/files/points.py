@@ -60,7 +60,7 @@ def read_points(path: Path) -> tuple[np.ndarray, list[str] | None, np.ndarray | 
     if second is None:
         return sample.astype(dtype, copy=False), columns, first.rows[:, 0].to_numpy() if named else None
     with writing_to(f"{tempfile.gettempdir()} (set TMPDIR to use another folder)"), tempfile.TemporaryFile() as file:
-        names = []
+        names: list[str] = []
         for batch in chain([first, second], batches):
             with rows_counted_from(batch.first):
                 matrix = np.asarray(as_points(batch.rows[:, int(named) :]))
