@@ -130,7 +130,7 @@ def read_row(rows: Rows, row: int, out: np.ndarray) -> None:
 @inline
 def prefetch_row(rows: Rows, row: int) -> None:
     start = address_of(rows.content, row)
-    for offset in range(0, min(rows.content.shape[1], 2048), 64):
+    for offset in range(0, min(rows.content.shape[1], 8192), 64):
         prefetch(start + offset)
 
 

@@ -126,7 +126,7 @@ def verify(
         lower[entry], lower[place] = lower[place], lower[entry]
         upper[entry], upper[place] = upper[place], upper[entry]
         ids[entry], ids[place] = ids[place], ids[entry]
-    ahead = max(1, 2048 // points.content.shape[1])
+    ahead = 2 + 4096 // points.content.shape[1]
     while state.count > keep:
         for entry in range(first, min(first + ahead, state.count)):
             prefetch_row(points, ids[entry])

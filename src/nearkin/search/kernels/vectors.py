@@ -69,7 +69,7 @@ def address_of(_: Any, array: Any, row: Any) -> Any:
 @intrinsic
 def prefetch(_: Any, address: Any) -> Any:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-        call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer(builder, arguments[0], I8), I32(0), I32(3), I32(1))
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer(builder, arguments[0], I8), I32(0), I32(2), I32(1))
         return context.get_dummy_value()
 
     return types.void(types.int64), emit
