@@ -90,7 +90,13 @@ def draw_chart(results: dict[str, Times], path: Path) -> None:
 
     figure = Figure((8, 4.8), layout="constrained")
     axes = figure.subplots()
-    colours = {"nearkin": "#1f6feb", "FAISS, batched": "#24292f", "FAISS": "#6e7781", "intelex": "#afb8c1", "scikit-learn": "#d0d7de"}
+    colours = {
+        "nearkin": "#1f6feb",
+        "FAISS, batched": "#24292f",
+        "FAISS": "#6e7781",
+        "intelex": "#afb8c1",
+        "scikit-learn": "#d0d7de",
+    }
     for place, (name, colour) in enumerate(colours.items()):
         rates = [times[name][1] for times in results.values()]
         bars = axes.barh(np.arange(len(rates)) + 0.17 * place - 0.34, rates, 0.16, color=colour, label=name)

@@ -110,7 +110,12 @@ SUITES = {
         Case("k = 100", _USUAL, work=Work(k=100)),
         Case("k = 1,000", _USUAL, work=Work(k=1000)),
         Case("Radius", _USUAL, work=Work(radius=13.0)),
-        Case("One query at a time", partial(gaussian, 200_000, 128, 100), ("FAISS", "scikit-learn", "intelex"), one_at_a_time=True),
+        Case(
+            "One query at a time",
+            partial(gaussian, 200_000, 128, 100),
+            ("FAISS", "scikit-learn", "intelex"),
+            one_at_a_time=True,
+        ),
         Case("Sparse TF-IDF, cosine", tf_idf, ("scikit-learn", "sparse_dot_topn"), Work("cosine")),
         Case("Hamming, 200,000 x 256 bits", bits, ("FAISS",), Work("hamming")),
     ],

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from nearkin import Index
+
 BAKERY = "weather,weekend,event,loaves\n5,1,0,300\n3,1,1,225\n1,1,0,75\n4,0,1,200\n4,0,0,150\n2,0,0,50\n"
 
 
@@ -30,6 +32,13 @@ def test_search_with_and_without_queries(cli):
     Path("queries.csv").write_text("3,3\n")
     assert cli("search", "points.npy", "queries.csv", "-k", 1).out == "query,rank,id,distance\n0,1,1,1.0\n"
     assert [row["id"] for row in json.loads(cli("search", "points.npy", "-k", 1, "--json").out)] == [2, 2, 0]
+
+
+@pytest.mark.parametrize("metric", ["mahalanobis", "haversine"])
+def test_each_point_s_neighbours_under_a_metric_that_moves_the_points(cli, metric):
+    np.save("points.npy", points := np.random.default_rng(0).random((40, 2)) * [1, 0.1])
+    rows = json.loads(cli("search", "points.npy", "-k", 1, "--metric", metric, "--json").out)
+    assert [row["id"] for row in rows] == Index(points, metric).search(points, 2)[1][:, 1].tolist()
 
 
 @pytest.mark.parametrize(

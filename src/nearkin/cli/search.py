@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from nearkin.files.datasets import dataset_batches
 from nearkin.files.model_file import is_model_file
 from nearkin.files.points import as_points, row_names
 from nearkin.lazy import resolve
-from nearkin.search.index import Index, check_k
+from nearkin.search.index import Index
 from nearkin.search.metrics import metric_named
 
 _ANSWERS_AT_ONCE = 1 << 21
@@ -56,35 +56,25 @@ def _answers(
     step = 1 + _ANSWERS_AT_ONCE // max(k, index.width // 8)
     with about(queries or points):
         if queries is None:
-            check_k(k, len(index) - 1)
             ids = index.ids
             for start in range(0, len(ids), step):
                 own = ids[start : start + step]
-                table = _table(own, *_without_own(own, *_search(index, index.points(own), k + 1, start)))
+                table = _table(own, *_search(index.neighbours_of, own, k, start))
                 yield table if names is None else table.with_columns(query_name=names.gather(table["query"]))
             return
         for batch in dataset_batches(queries):
             with rows_counted_from(batch.first):
                 rows, names = as_points(batch.rows), row_names(batch.rows)
             for start in range(0, len(rows), step):
-                distances, ids = _search(index, rows[start : start + step], k, batch.first + start)
+                distances, ids = _search(index.search, rows[start : start + step], k, batch.first + start)
                 table = _table(batch.first + start + np.arange(len(ids)), distances, ids)
                 own_names = {} if names is None else {"query_name": names.gather(table["query"] - batch.first)}
                 yield table.with_columns(**own_names)
 
 
-def _search(index: Index, rows: Any, k: int, first: int) -> tuple[np.ndarray, np.ndarray]:
-    distances, ids = zip(
-        *in_batches(len(rows), "Searching", lambda part: index.search(rows[part], k), first), strict=True
-    )
+def _search(find: Callable[[Any, int], Any], rows: Any, k: int, first: int) -> tuple[np.ndarray, np.ndarray]:
+    distances, ids = zip(*in_batches(len(rows), "Searching", lambda part: find(rows[part], k), first), strict=True)
     return np.concatenate(distances), np.concatenate(ids)
-
-
-def _without_own(own: np.ndarray, distances: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Drop each point from its own answer; or the farthest, where its twins have crowded it out."""
-    others = ids != own[:, None]
-    others[others.all(axis=1), -1] = False
-    return distances[others].reshape(len(own), -1), ids[others].reshape(len(own), -1)
 
 
 def _table(queries: np.ndarray, distances: np.ndarray, ids: np.ndarray) -> pl.DataFrame:

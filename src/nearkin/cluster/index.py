@@ -53,11 +53,21 @@ class ShardedIndex:
         distances, ids = zip(*merged, strict=True)
         return np.concatenate(distances), np.concatenate(ids)
 
+    def neighbours_of(self, ids: Any, k: int = 10) -> tuple[np.ndarray, np.ndarray]:
+        """The k nearest to each of these points, itself left out."""
+        check_k(k, len(self) - 1)
+        if (points := self.points(ids)).shape[1] != self.width:
+            raise NearkinError("on a cluster, a haversine search needs queries; give the points again as those")
+        distances, found = self.search(points, k + 1)
+        others = found != np.asarray(ids)[:, None]
+        others[others.all(axis=1), -1] = False  # its twins have crowded the point itself out
+        return distances[others].reshape(-1, k), found[others].reshape(-1, k)
+
 
 def in_memory(queries: Any, width: int) -> Any:
     """Queries as rows that can be sliced."""
     if queries is None:
-        raise NearkinError("a sharded index needs queries; `points` fetches some of its own")
+        raise NearkinError("a sharded index needs queries; `neighbours_of` takes the ids of its own points")
     queries = queries.compute() if hasattr(queries, "compute") else queries
     if hasattr(queries, "columns"):
         return queries

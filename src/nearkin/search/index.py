@@ -148,6 +148,12 @@ class Index:
             raise NearkinError(f"k is {k}, but the exclusion leaves query {short[0]} only {left} to choose from")
         return distances, ids
 
+    def neighbours_of(self, ids: Any, k: int = 10) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of `search(None, k)` for these points alone."""
+        ids = self._known(ids).ravel()
+        check_k(k, len(self) - 1)
+        return self._nearest(_Request(self.points(ids), self._alive, None, ids), int(k))
+
     def within(
         self, queries: Any, radius: Any, *, allow: Any = None, exclude: Exclude | None = None
     ) -> tuple[list[np.ndarray], list[np.ndarray]]:

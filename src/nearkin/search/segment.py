@@ -40,7 +40,7 @@ class Strategy(Protocol):
 
 class _Prepared(NamedTuple):
     name: str
-    strategy: Any
+    strategy: Strategy
     twins: np.ndarray
 
 
@@ -72,7 +72,8 @@ class Segment:
         stored = self._stored
         if len(stored.array):
             return stored.check() if ids is None else stored.rows(ids)
-        found = self._prepared.strategy.points(np.arange(len(self)) if ids is None else ids)
+        tree: Any = self._prepared.strategy
+        found = tree.points(np.arange(len(self)) if ids is None else ids)
         return np.ascontiguousarray(found, stored.array.dtype)
 
     def search(self, queries: np.ndarray, nearest: Nearest) -> None:
