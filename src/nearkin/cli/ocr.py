@@ -29,6 +29,8 @@ def ocr(
 
     if model_path and (fonts or characters is not None):
         raise click.UsageError("--model brings its own alphabet, so leave out --font and --characters")
+    if picture and picture.resolve() in [path.resolve() for path in images]:
+        raise click.UsageError(f"{picture} is one of the pages; give the picture another name")
     model = open_model(model_path) if model_path else teach(fonts, characters)
     pages = read_pages([sys.stdin.buffer if str(path) == "-" else path for path in images], model)
     described, printed = [], False

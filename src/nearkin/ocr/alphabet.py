@@ -15,14 +15,15 @@ from nearkin.ocr.drawing import Face, Glyph, draw, worn
 from nearkin.ocr.language import Lexicon
 from nearkin.ocr.recogniser import Recogniser, usual_gap
 
-_AXES, _AXES_FOR_MANY, _MANY_CLASSES = 48, 160, 1000
+_AXES, _AXES_FOR_MANY, _MANY_CLASSES = 64, 160, 1000
 _EXAMPLES, _COPIES = 45_000, (2, 40)  # wanted in all; the fewest and the most for a glyph in a face
-_RIDGE = 0.5  # of the mean variance within a class
+_RIDGE = 20.0  # of the mean variance within a class, over the number of faces: a few show little of how faces differ
 _CLEAR = 0.9  # units
 _EXTENT_WEIGHT = 1.5
 _BASELINE_ERROR, _UNIT_ERROR = 0.035, 0.04
 
-_USUAL_SIGNS = ".,;:!?-()‘’“”'\"—"
+_USUAL_SIGNS = ".,;:!?-()‘’“”—"
+_STRAIGHT_QUOTES = {'"': "“”", "'": "‘’"}  # each serves as both, to open and to close
 _LIKE_THEIR_CAPITALS = "cosvwxz"
 
 
@@ -52,7 +53,7 @@ class Alphabet(Recogniser):
         measured = measured * random.normal(1, _UNIT_ERROR, (len(exact), 1))
         rows = np.hstack([np.vstack(features) * _clarity(measured), _coded(measured)])
         texts = [text for text, _, _ in names]
-        projection = _projection(rows, targets)
+        projection = _projection(rows, targets, _RIDGE / len(features))
         examples = Examples.gather(rows @ projection, targets, np.ones(len(rows)), len(names), "euclidean")
         letters = np.array([text.isalnum() for text in texts])[targets]
         return cls(
@@ -90,8 +91,11 @@ def _forms(glyph: Glyph, style: str, english: bool) -> Iterator[tuple[str, float
     if not english:
         yield text, 0.0, top, bottom
         return
+    if text in _STRAIGHT_QUOTES:
+        yield from ((side, 0.0, top, bottom) for side in _STRAIGHT_QUOTES[text])
+        return
     common = (text.isascii() and text.isalnum()) or text in _USUAL_SIGNS or "ﬀ" <= text <= "ﬄ"
-    yield text, 0.0 if common else 4.0 if text.isalpha() else 3.0 if text in "•°" else 1.0, top, bottom
+    yield text, 0.0 if common else 5.5 if text.isalpha() else 3.0 if text in "•°" else 1.0, top, bottom
     if style == "fixed":
         return
     if text in "012":
@@ -127,11 +131,11 @@ def _class_means(rows: np.ndarray, targets: np.ndarray, count: int) -> np.ndarra
     return sums / np.maximum(np.bincount(targets, minlength=count), 1).astype(rows.dtype)[:, None]
 
 
-def _projection(rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def _projection(rows: np.ndarray, targets: np.ndarray, shrinkage: float) -> np.ndarray:
     """Even out the spread within classes, then keep the axes of most spread."""
     departures = rows - _class_means(rows, targets, targets.max() + 1)[targets]
     within = (departures.T @ departures).astype(np.float64) / len(rows)
-    ridge = _RIDGE * np.diag(within)[:-3].mean() + 1e-9
+    ridge = shrinkage * np.diag(within)[:-3].mean() + 1e-9
     spreads, axes = np.linalg.eigh(within)
     evening = (axes / np.sqrt(spreads + ridge)).astype(np.float32)
     projection = (

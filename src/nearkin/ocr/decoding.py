@@ -12,11 +12,11 @@ from nearkin.ocr.recogniser import Recogniser
 
 _FLOOR = 0.4  # gaps much smaller than this are all alike
 _CHOOSING, _JOINING = 18.0, 12.0  # the cost of a gap's logarithm: among a span's classes, and among spans
-_BONUS = 2.0  # for each glyph, against what its spelling costs
+_BONUS = 1.2  # for each glyph, against what its spelling costs
 _LEAST_WEIGHT = 0.3
 _NOISE_GAP, _NOISE_COST, _NOISE_INK = 3.0, 2.0, 50.0
 _ENCLOSED = 5.0
-_HOPELESS = 12.0  # past a span's best class
+_HOPELESS = 18.0  # past a span's best class
 _SHARPNESS = 15.0
 
 
@@ -43,6 +43,8 @@ def decode(
 ) -> Glyphs:
     """`classes` and `gaps` have a row for each span. An `earlier` reading shows how wide each line's spaces are."""
     unit = units[lattice.lines]
+    if recogniser.lexicon is None:  # its examples may be few, and all far from this page's hand or font
+        gaps = gaps / max(1.0, np.percentile(gaps[:, 0], 15) / 0.8)
     choices = Choices(
         lattice.first,
         lattice.stop,
@@ -64,7 +66,7 @@ def decode(
     goes_on = np.roll(letters, -1) & (np.diff(words, append=-1) == 0)
     complete = (nodes >= 0) & (lexicon.letters[lexicon.starts[np.maximum(nodes, 0) + 1] - 1] == END)
     listed = (np.bincount(words, letters & ~goes_on & ~complete) == 0) & (np.bincount(words, letters & goes_on) > 0)
-    texts = np.array(recogniser.texts)
+    texts = recogniser.printed
     rivals = np.where(texts[classes[spans]] == texts[labels, None], np.inf, gaps[spans]).min(axis=1)
     return Glyphs(spans, lines, lattice.boxes[spans], labels, gaps[spans, chosen], rivals, words, listed[words])
 

@@ -83,7 +83,8 @@ def _darkness(page: np.ndarray) -> tuple[np.ndarray, float]:
     square = np.ones((int(window * shrink) | 1,) * 2, np.uint8)
     reach = np.ones((round(1 / shrink),) * 2, np.uint8)
     paper = cv2.resize(cv2.dilate(smooth, reach), size, interpolation=cv2.INTER_NEAREST)
-    paper = cv2.resize(cv2.morphologyEx(paper, cv2.MORPH_CLOSE, square), page.shape[::-1])
+    paper = cv2.morphologyEx(np.pad(paper, 15, "edge"), cv2.MORPH_CLOSE, square)[15:-15, 15:-15]
+    paper = cv2.resize(paper, page.shape[::-1])
     darkness = 255 - cv2.divide(page, np.maximum(paper, 1), scale=255)
     sample = darkness[:: round(1 / shrink), :: round(1 / shrink)]
     sample = sample[sample <= int(sample.min()) + 70]  # paper, even where ink covers half of a tight crop
@@ -107,8 +108,8 @@ def _paper_level(page: np.ndarray, counts: np.ndarray) -> int:
 
 def _marks(black: np.ndarray, to_page: np.ndarray) -> Ink:
     count, labels = cv2.connectedComponents(black.view(np.uint8), connectivity=8)
-    if count > MOST_MARKS:
-        raise NearkinError(f"has {count:,} separate marks, past the limit of {MOST_MARKS:,}; is it text?")
+    if count - 1 > MOST_MARKS:
+        raise NearkinError(f"has {count - 1:,} separate marks, past the limit of {MOST_MARKS:,}; is it text?")
     ink = Ink(labels, np.zeros((count, 4), np.int64), np.zeros(count, np.int64), to_page)
     measure(labels, ink.boxes, ink.areas)
     return ink

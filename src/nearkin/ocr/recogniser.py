@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from nearkin.learn.media_model import MediaModel
     from nearkin.ocr.kernels.beam import Classes
 
+_SPELT_OUT = str.maketrans(
+    {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "‘": "'", "’": "'", "“": '"', "”": '"'}
+)
 _CHOICES = 4
 _GLYPH_COST = 4.0  # keeps a labelled glyph whole, though its strokes would each make a fair 1
 _NEIGHBOURS = 20
@@ -54,6 +57,11 @@ class Recogniser(ABC):
 
         letters = np.array([letters_of(text if self.lexicon else "") for text in self.texts])
         return Classes(np.array([kind_of(text) for text in self.texts]), letters, self.bearings, self.rarities)
+
+    @cached_property
+    def printed(self) -> np.ndarray:
+        """Each class's text as it is written out."""
+        return np.array([text.translate(_SPELT_OUT) for text in self.texts])
 
     @cached_property
     def spelling(self) -> Lexicon:

@@ -10,6 +10,7 @@ from nearkin.ocr.decoding import Glyphs, decode
 from nearkin.ocr.frames import Frames, fit_frames
 from nearkin.ocr.ink import Ink
 from nearkin.ocr.kernels.marks import find_joints
+from nearkin.ocr.language import APOSTROPHE, OPENING
 from nearkin.ocr.lattice import Lattice
 from nearkin.ocr.recogniser import Recogniser
 
@@ -83,6 +84,7 @@ def _sure_spans(
     """The glyphs that need no cutting, and those that need no joining either."""
     gaps = glyphs.gaps / (np.clip(np.median(glyphs.gaps), 0.7, 1.2) if len(glyphs.gaps) else 1)
     tangled = np.bincount(glyphs.words, lattice.are_enclosed()[glyphs.spans])[glyphs.words] > 0
+    tangled |= np.isin(recogniser.classes.kinds[glyphs.classes], (OPENING, APOSTROPHE))  # or half a double quote
     trusted = (glyphs.listed | (recogniser.lexicon is None)) & ~tangled
     narrow = frames.extents(glyphs.boxes, glyphs.lines)[:, 2] < _WIDE
     whole = gaps < np.select([trusted, narrow], _DOUBTFUL[:2], _DOUBTFUL[2])

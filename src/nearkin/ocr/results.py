@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 Box = tuple[int, int, int, int]  # left, top, right, bottom, in the pixels of the upright page
 
 _SURE, _DOUBTFUL, _LINE = (0, 140, 70), (215, 40, 30), (70, 110, 220)
-_DOUBTFUL_BELOW = 0.5
+_DOUBTFUL_BELOW = 0.8
 
 
 @dataclass(frozen=True)

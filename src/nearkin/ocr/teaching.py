@@ -57,7 +57,9 @@ def teach(fonts: Sequence[PathLike] | PathLike = (), characters: str | None = No
         Face(Path(font)) for font in (fonts if isinstance(fonts, Sequence) and not isinstance(fonts, str) else [fonts])
     ]
     if characters is None:
-        faces, characters = [*_built_in_faces(), *own], ENGLISH
+        faces, characters = [*own, *_built_in_faces()], ENGLISH
+    elif characters == "chinese" and not own:
+        raise NearkinError("no built-in font has Chinese; name some that do, with --font")
     else:
         faces = own or _built_in_faces()
         characters = "".join(dict.fromkeys("".join((chinese() if characters == "chinese" else characters).split())))
@@ -90,7 +92,7 @@ def _cached(faces: tuple[Face, ...], characters: str, path: Path) -> Alphabet:
 def _method() -> str:
     """A digest of the code that makes an alphabet, so that a cached one cannot go stale."""
     package = Path(__file__).parents[1]
-    names = "ocr/alphabet", "ocr/drawing", "ocr/language", "ocr/teaching", "features/glyphs", "features/kernels/glyphs"
+    names = "ocr/alphabet", "ocr/drawing", "ocr/language", "ocr/recogniser", "ocr/teaching", "features/glyphs", "features/kernels/glyphs"
     return xxh3_64_hexdigest(b"".join((package / f"{name}.py").read_bytes() for name in names))
 
 

@@ -9,9 +9,6 @@ from nearkin.ocr.language import CLOSING, COMMA, DIGIT, OPENING, PAUSE, STOP, WI
 from nearkin.ocr.recogniser import Recogniser
 from nearkin.ocr.results import Line, Word
 
-_SPELT_OUT = str.maketrans(
-    {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "‘": "'", "’": "'", "“": '"', "”": '"'}
-)
 # Gaps past which glyphs are more likely dirt than text: where listed words vouch for them, and where none do.
 _STRANGE, _STRANGE_UNVOUCHED = 2.4, 1.7
 
@@ -25,9 +22,9 @@ def lines_of(glyphs: Glyphs, recogniser: Recogniser, to_page: np.ndarray, shape:
     lows, highs = np.minimum.reduceat(corners.min(axis=1), starts), np.maximum.reduceat(corners.max(axis=1), starts)
     boxes = np.clip(np.rint(np.hstack([lows, highs])), 0, shape[::-1] * 2).astype(int).tolist()
     confidences = np.minimum.reduceat(_confidences(glyphs), starts).tolist()
-    texts = [recogniser.texts[label] for label in glyphs.classes.tolist()]
+    texts = recogniser.printed[glyphs.classes].tolist()
     words = [
-        Word("".join(texts[start:stop]).translate(_SPELT_OUT).replace("''", '"'), tuple(box), round(confidence, 3))
+        Word("".join(texts[start:stop]).replace("''", '"'), tuple(box), round(confidence, 3))
         for (start, stop), box, confidence in zip(pairwise([*starts, len(texts)]), boxes, confidences, strict=True)
     ]
     edges = np.flatnonzero(np.diff(glyphs.lines[starts], prepend=-1, append=-1))
@@ -54,7 +51,8 @@ def _word_starts(glyphs: Glyphs, kinds: np.ndarray) -> np.ndarray:
     near = boxes[:, 0] - before[:, 2] < 1.3 * np.maximum(boxes[:, 3] - boxes[:, 1], before[:, 3] - before[:, 1])
     closing, wide = np.isin(kinds, (CLOSING, PAUSE)), kinds == WIDE
     wordless = np.bincount(glyphs.words, ~(closing | np.isin(kinds, (STOP, COMMA))))[glyphs.words] == 0
-    unspaced = near & ((closing & wordless) | np.roll(kinds == OPENING, 1) | (wide & np.roll(wide, 1)))
+    opening = np.bincount(glyphs.words, kinds != OPENING)[glyphs.words] == 0
+    unspaced = near & ((closing & wordless) | np.roll(opening, 1) | (wide & np.roll(wide, 1)))
     new_line = np.diff(glyphs.lines, prepend=-1) > 0
     return np.flatnonzero(new_line | ((np.diff(glyphs.words, prepend=-1) > 0) & ~unspaced))
 

@@ -6,6 +6,7 @@ from nearkin.search.kernels.jit import allocating_kernel, helper, kernel
 
 # Lengths are in the line's unit.
 _THINNEST_PIECE, _THICKEST_JOINT = 0.22, 0.62
+_SURELY_SEVERAL, _WIDEST_PIECE = 1.7, 0.6
 _ITALIC_SLANT = 0.24
 
 
@@ -93,6 +94,12 @@ def _thinnest(profile: np.ndarray, unit: float) -> np.ndarray:
             thin &= thickness[place] <= thickness[near]
         if thin and thickness[place] <= min(thickness[place - 1], thickness[place + 1]) + 0.5:
             joints[place], previous = True, place
+    if last - first > _SURELY_SEVERAL * unit:  # letters that are pressed together may be thickest where they meet
+        previous = first
+        for place in range(first + 1, last + 1):
+            if joints[place] or place == last:
+                joints[(previous + place + 1) // 2] |= place - previous > _WIDEST_PIECE * unit
+                previous = place
     return joints
 
 
