@@ -66,7 +66,7 @@ def test_touching_letters_are_cut_apart(typeset):
 
     page = typeset(TEXT, 40, squeeze=3).filter(ImageFilter.GaussianBlur(1)).point(lambda level: 255 * (level > 165))
     assert label(np.asarray(page) < 128)[1] < 0.75 * len("".join(TEXT.split()))
-    assert Levenshtein.distance(nearkin.read_text(page), TEXT) <= 4
+    assert Levenshtein.distance(nearkin.read_text(page), TEXT) < 0.05 * len(TEXT)
 
 
 @pytest.mark.parametrize("text", ["HELLO THERE", "7", "gypsy", "common man", "2024", "ISBN 978-0-306-40615-7"])

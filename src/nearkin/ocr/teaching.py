@@ -92,7 +92,15 @@ def _cached(faces: tuple[Face, ...], characters: str, path: Path) -> Alphabet:
 def _method() -> str:
     """A digest of the code that makes an alphabet, so that a cached one cannot go stale."""
     package = Path(__file__).parents[1]
-    names = "ocr/alphabet", "ocr/drawing", "ocr/language", "ocr/recogniser", "ocr/teaching", "features/glyphs", "features/kernels/glyphs"
+    names = (
+        "ocr/alphabet",
+        "ocr/drawing",
+        "ocr/language",
+        "ocr/recogniser",
+        "ocr/teaching",
+        "features/glyphs",
+        "features/kernels/glyphs",
+    )
     return xxh3_64_hexdigest(b"".join((package / f"{name}.py").read_bytes() for name in names))
 
 

@@ -41,7 +41,7 @@ def _without_dirt(glyphs: Glyphs, recogniser: Recogniser) -> Glyphs:
     vouched |= (mean_over(lines, kinds == DIGIT) > 0.3) & vouched.any()  # a page number
     kept = mean_over(lines, glyphs.gaps) < np.where(vouched, _STRANGE, _STRANGE_UNVOUCHED)
     kept &= vouched | (mean_over(lines, (kinds <= DIGIT) | (kinds == WIDE)) > 0.3)
-    kept &= telling | (mean_over(glyphs.words, glyphs.gaps) < 1.25 * _STRANGE)
+    kept &= telling | (mean_over(glyphs.words, glyphs.gaps) < 1.5 * _STRANGE)
     return Glyphs(*(field[kept] for field in glyphs))
 
 
