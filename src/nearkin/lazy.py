@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -18,8 +19,15 @@ def exports(package: str, **modules: str) -> tuple[list[str], Callable[[str], An
     def get(name: str) -> Any:
         if name not in modules:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        value = resolve(f"{package}.{modules[name]}:{name}")
+        try:
+            value = resolve(f"{package}.{modules[name]}:{name}")
+        except ModuleNotFoundError as error:  # a missing extra must not break `help` or `import *`
+            return partial(_raise, error)
         setattr(sys.modules[package], name, value)
         return value
 
     return sorted(modules), get, lambda: sorted(modules)
+
+
+def _raise(error: Exception, /, *_: Any, **__: Any) -> None:
+    raise error

@@ -1,6 +1,5 @@
 """The `nearkin` command. Each subcommand parses, calls the library and prints."""
 
-import logging
 import os
 import sys
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import click
 
 import nearkin
+from nearkin.cli.notes import holding_notes, release_notes
 from nearkin.errors import NearkinError
 from nearkin.lazy import resolve
 
@@ -28,6 +28,7 @@ COMMANDS = {
     "forecast": ("forecast:forecast", "Forecast a series from similar past days."),
     "backtest": ("forecast:backtest", "Test whether a forecast beats the naive rules."),
 }
+_ENDLESS = ("demo", "serve")  # a server has no result for its notes to wait for
 
 
 class _LazyGroup(click.Group):
@@ -37,14 +38,14 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return resolve(f"nearkin.cli.{COMMANDS[cmd_name][0]}") if cmd_name in COMMANDS else None
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            ctx.fail(f"there is no command {args[0]!r}; choose from {', '.join(COMMANDS)}")
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
-
-
-class _Notes(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        print(record.getMessage(), file=sys.stderr)
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -52,6 +53,8 @@ class _Notes(logging.Handler):
 @click.option("--threads", type=click.IntRange(1), metavar="N", help="Use at most N threads.")
 def command(threads: int | None) -> None:
     """Predict from the most similar examples, and show them."""
+    if click.get_current_context().invoked_subcommand in _ENDLESS:
+        release_notes()
     if threads:
         nearkin.set_threads(threads)
 
@@ -68,11 +71,9 @@ def run(arguments: list[str] | None = None) -> int:
 
 def _run(arguments: list[str] | None, failure: int | None = None) -> int:
     """`failure` is the status for every error, in place of each one's own."""
-    logger = logging.getLogger("nearkin")
-    logger.handlers, logger.propagate = [_Notes()], False
-    logger.setLevel(logging.INFO)
     try:
-        return command.main(arguments, "nearkin", standalone_mode=False) or 0
+        with holding_notes():
+            return command.main(arguments, "nearkin", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return failure or error.exit_code

@@ -9,6 +9,7 @@ import polars as pl
 
 from nearkin.cli import options
 from nearkin.cli.fit import fit
+from nearkin.cli.notes import release_notes
 from nearkin.cli.predict import predict_with_progress, predictor
 from nearkin.cli.printing import about, note, print_json, print_table, working
 from nearkin.errors import NearkinError
@@ -31,8 +32,8 @@ _FITTING = {"task", *(field.name for field in dataclasses.fields(Settings))}
 @options.target
 @options.labels
 @click.option("--each", is_flag=True, help="List every prediction beside its truth.")
-@click.option("--grid", type=options.PATH, metavar="OUT.png", help="Draw test images with their neighbours.")
-@click.option("--report", type=options.PATH, metavar="OUT.html", help="Write a page of charts and worst mistakes.")
+@click.option("--grid", type=options.OUTPUT, metavar="OUT.png", help="Draw test images with their neighbours.")
+@click.option("--report", type=options.OUTPUT, metavar="OUT.html", help="Write a page of charts and worst mistakes.")
 @options.as_json
 @options.scheduler
 @click.option("--folds", type=click.IntRange(2), default=DEFAULT_FOLDS, metavar="N", help="Folds to cross-validate on.")
@@ -113,7 +114,7 @@ def _model_in(paths: tuple[Path, ...], validation: dict[str, Any]) -> Model | No
 
 def _cross_validate(rows: Any, targets: pl.Series, folds: int, task: str | None, **settings: Any) -> list[Trial]:
     chosen = task or (CLASSIFICATION if are_media(rows) else guess_task(targets))
-    note(f"Cross-validating {chosen}" + (f" of {targets.name!r}" if targets.name else "") + f" in {folds} folds")
+    note(f"Cross-validated {chosen}" + (f" of {targets.name!r}" if targets.name else "") + f" in {folds} folds")
     with working("Fitting"):
         return cross_validate(rows, targets, chosen, Settings(**settings), folds)
 
@@ -128,6 +129,7 @@ def _each(evaluation: Evaluation) -> list[dict[str, Any]]:
 
 
 def print_scores(result: dict[str, Any]) -> None:
+    release_notes()
     if "each" in result:
         print_table(list(result["each"][0]), [list(pair.values()) for pair in result["each"]])
         click.echo()

@@ -16,7 +16,7 @@ from nearkin.loading import open_model
 @click.option(
     "--tolerance", type=click.FloatRange(0), default=1.0, metavar="X", help="Above 1 names more faces; below, fewer."
 )
-@click.option("--picture", type=options.PATH, metavar="OUT.png", help="Draw the names on the photo.")
+@click.option("--picture", type=options.OUTPUT, metavar="OUT.png", help="Draw the names on the photo.")
 @options.output
 @options.as_json
 def faces(

@@ -28,7 +28,7 @@ from nearkin.learn.votes import KERNELS
 @options.metric
 @click.option("--task", type=click.Choice([CLASSIFICATION, REGRESSION]), help="Overrule the guess from the target.")
 @options.scheduler
-@click.option("-o", "--output", type=options.PATH, required=True, metavar="MODEL", help="The model file to write.")
+@options.model_output
 def fit(
     data: Path,
     target: str | None,

@@ -6,6 +6,7 @@ import click
 import polars as pl
 
 from nearkin.cli import options
+from nearkin.cli.notes import release_notes
 from nearkin.cli.printing import about, emit, note, print_json, print_table, working
 from nearkin.errors import NearkinError
 from nearkin.files.frames import to_polars
@@ -26,7 +27,7 @@ _SHARED: list[Callable[..., Any]] = [
     click.option("--direction", is_flag=True, help="Predict whether a price will be up or down."),
     click.option("--day-first/--month-first", default=None, help="How to read a date such as 01/02/2024."),
     click.option("--coverage", default=0.9, show_default=True, help="The share of outcomes for low and high to hold."),
-    click.option("--chart", type=options.PATH, metavar="OUT.png", help="Draw the result, as PNG, SVG or PDF."),
+    click.option("--chart", type=options.OUTPUT, metavar="OUT.png", help="Draw the result, as PNG, SVG or PDF."),
     options.output,
     options.as_json,
 ]
@@ -45,7 +46,7 @@ def _shared_options(command: Any) -> Any:
 @click.option("--unsold-cost", type=float, metavar="X", help="What a unit that is left over costs.")
 @click.option("--missed-cost", type=float, metavar="X", help="What a missed sale costs.")
 @click.option("--explain", is_flag=True, help="List the similar past days in full, in place of the forecast.")
-@click.option("--save", type=options.PATH, metavar="MODEL", help="Keep the history and the settings in one file.")
+@click.option("--save", type=options.OUTPUT, metavar="MODEL", help="Keep the history and the settings in one file.")
 def forecast(
     data: Path,
     steps: int | None,
@@ -66,6 +67,8 @@ def forecast(
     """
     if steps and future:
         raise NearkinError("give --steps or --future, not both")
+    if chart:  # before the work, in case matplotlib is missing
+        from nearkin.report.forecast_chart import draw_forecast
     forecaster, coming = _fitted(data, **settings), read_table(future) if future else steps
     with about(future or data), working("Forecasting"):
         table = to_polars(
@@ -75,8 +78,6 @@ def forecast(
     if forecaster.options.direction:
         note('Such calls seldom beat "always up"; `nearkin backtest --direction` says whether these do')
     if chart:
-        from nearkin.report.forecast_chart import draw_forecast
-
         draw_forecast(chart, forecaster.history, table, days, coverage)
         note(f"Drew {chart}")
     if save:
@@ -103,12 +104,12 @@ def backtest(
 
     -o writes every forecast beside what happened.
     """
+    if chart:  # before the work, in case matplotlib is missing
+        from nearkin.report.forecast_chart import draw_backtest
     forecaster = _fitted(data, **settings)
     with about(data), working("Backtesting"):
         result = forecaster.backtest(last=last, steps=steps, coverage=coverage)
     if chart:
-        from nearkin.report.forecast_chart import draw_backtest
-
         draw_backtest(chart, forecaster.history, to_polars(result.rows), result.summary)
         note(f"Drew {chart}")
     if output:
@@ -141,6 +142,7 @@ def _beside(table: pl.DataFrame, days: pl.DataFrame, by: list[str]) -> pl.DataFr
 def _print_summary(summary: dict[str, Any]) -> None:
     measure, heading = ("mae", "mean absolute error") if "mae" in summary else ("accuracy", "share right")
     steps = summary["steps"]
+    release_notes()
     click.echo(f"{summary['rows']:,} forecasts, each {steps} step{'s' * (steps > 1)} ahead\n")
     print_table(["method", heading], [("nearkin", summary[measure]), *summary["rules"].items()])
     if "coverage" in summary:

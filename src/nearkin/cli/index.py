@@ -10,7 +10,7 @@ from nearkin.search.index import Index
 @click.command()
 @click.argument("points", type=options.PATH)
 @options.metric
-@click.option("-o", "--output", type=options.PATH, required=True, metavar="INDEX", help="The index file to write.")
+@click.option("-o", "--output", type=options.OUTPUT, required=True, metavar="INDEX", help="The index file to write.")
 def index(points: Path, metric: str | None, output: Path) -> None:
     """Index POINTS, which may be larger than memory, and save the index for `nearkin search`."""
     with about(points), working("Indexing"):

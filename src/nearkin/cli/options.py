@@ -9,10 +9,48 @@ from nearkin.errors import NearkinError
 from nearkin.lazy import resolve
 from nearkin.loading import open_model
 
-PATH = click.Path(path_type=Path)
+# The command that takes each kind of model, other than those from `nearkin fit`.
+_USERS = {
+    "Alphabet": "nearkin ocr",
+    "Forecaster": "nearkin forecast",
+    "Index": "nearkin search",
+    "Recommender": "nearkin recommend",
+    "SpamFilter": "nearkin spam",
+}
+
+
+class _File(click.Path):
+    """Refuses, before the work, an output that cannot be written or would destroy one of the inputs."""
+
+    def __init__(self, written: bool) -> None:
+        super().__init__(path_type=Path)
+        self.written = written
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path = Path(value)
+        if self.written and path.is_dir():
+            raise NearkinError(f"{path} is a folder; name a file to write")
+        if self.written and not path.parent.is_dir():
+            raise NearkinError(f"{path} cannot be written, as there is no folder {path.parent}")
+        if ctx and path.is_file():
+            named = ctx.meta.setdefault("nearkin.files", [])
+            if any(written != self.written and path.samefile(other) for other, written in named):
+                raise NearkinError(f"{path} is both read and written; give the output another name")
+            named.append((path, self.written))
+        return path
+
+
+PATH, OUTPUT = _File(written=False), _File(written=True)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-output = click.option("-o", "--output", type=PATH, metavar="OUT", help="Write the table to a file.")
+output = click.option("-o", "--output", type=OUTPUT, metavar="OUT", help="Write the table to a file.")
+# For a table that holds all of the input's cells, and so may replace it.
+extended_output = click.option(
+    "-o", "--output", type=click.Path(path_type=Path), metavar="OUT", help="Write the table to a file."
+)
+model_output = click.option(
+    "-o", "--output", type=OUTPUT, required=True, metavar="MODEL", help="The model file to write."
+)
 labels = click.option("--labels", type=PATH, metavar="FILE", help="A file with one label for each row.")
 target = click.option("--target", metavar="COLUMN", help="The column to predict.")
 metric = click.option("--metric", metavar="NAME", help="The distance: euclidean, cosine, manhattan and others.")
@@ -30,7 +68,6 @@ scheduler = click.option("--scheduler", metavar="ADDRESS", callback=_connect, he
 def model_of_kind(path: Path, kind: type, maker: str) -> Any:
     model = open_model(path)
     if not isinstance(model, kind):
-        raise NearkinError(
-            f"{path} holds another kind of model ({type(model).__name__}); this needs one from `{maker}`"
-        )
+        user = _USERS.get(type(model).__name__, "nearkin predict")
+        raise NearkinError(f"{path} holds another kind of model, for `{user}`; this needs one from `{maker}`")
     return model

@@ -21,7 +21,7 @@ from nearkin.learn.model import Model
 @click.argument("model_path", metavar="MODEL", type=options.PATH)
 @click.argument("data", type=options.PATH)
 @options.scheduler
-@options.output
+@options.extended_output
 @options.as_json
 def predict(model_path: Path, data: Path, scheduler: str | None, output: Path | None, as_json: bool) -> None:
     """Print the rows of DATA in order, with a column `prediction` added. DATA may be larger than memory, or -."""

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from nearkin.cli.notes import note as note
+from nearkin.cli.notes import release_notes
 from nearkin.errors import about as about
 from nearkin.errors import rows_counted_from
 
@@ -25,11 +27,8 @@ _PATIENCE_SECONDS = 0.5
 _FIRST_BATCH, _LARGEST_BATCH = 1024, 1 << 17
 
 
-def note(message: str) -> None:
-    click.echo(message, err=True)
-
-
 def print_json(value: Any) -> None:
+    release_notes()
     click.echo(json.dumps(value, ensure_ascii=False, default=str))
 
 
@@ -51,6 +50,7 @@ def emit_batches(
         for batch in batches:
             print_table(batch.columns, batch.rows())
     else:
+        batches = _after_notes(batches)
         sys.stdout.flush()
         if as_json:
             with _stoppable():
@@ -58,6 +58,12 @@ def emit_batches(
         else:
             write_csv(batches, sys.stdout.buffer)
         sys.stdout.flush()
+
+
+def _after_notes(batches: Iterable["pl.DataFrame"]) -> Iterator["pl.DataFrame"]:
+    for batch in batches:
+        release_notes()
+        yield batch
 
 
 @contextmanager
@@ -79,6 +85,7 @@ def print_table(header: list[Any], rows: list[Any]) -> None:
     """Print aligned columns, numbers to the right."""
     from rich.cells import cell_len
 
+    release_notes()
     lines = [[_cell(value) for value in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     numeric = [_are_numbers([row[column] for row in rows[:100]]) for column in range(len(header))]

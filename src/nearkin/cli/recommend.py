@@ -96,13 +96,13 @@ def recommend() -> None:
 @click.option("--titles", type=options.PATH, metavar="FILE", help="Items' ids, titles and, if you like, genres.")
 @_weights
 @_method
-@click.option("-o", "--output", type=options.PATH, required=True, metavar="MODEL", help="The model file to write.")
+@options.model_output
 def fit(feedback: str, plain: bool, k: int | None, metric: str | None, output: Path, **data: Any) -> None:
     """Learn from a table of ratings or plays, and save a model."""
     with working("Fitting"):
         model = Recommender(feedback, plain=plain, k=k, metric=metric).fit(**data)
     model.save(output)
-    note(f"Learnt from {model.summary}; wrote {output}")
+    note(f"Saved {output}: {model.summary}")
 
 
 @recommend.command()
@@ -113,7 +113,7 @@ def add(path: Path, **data: Any) -> None:
     """Add ratings to a saved model, with no refit."""
     model = options.model_of_kind(path, Recommender, "nearkin recommend fit").add(**data)
     model.save(path)
-    note(f"{path} now holds {model.summary}")
+    note(f"Saved {path}: {model.summary}")
 
 
 @recommend.command()
@@ -148,7 +148,8 @@ def top(
 @_model
 @click.argument("user", metavar="USER|PAIRS")
 @click.argument("items", nargs=-1, metavar="[ITEM]...")
-@_printing
+@options.extended_output
+@options.as_json
 def rate(model: Recommender, user: str, items: tuple[str, ...], **printing: Any) -> None:
     """Predict a user's ratings of some items, or add a prediction to each row of a table of pairs."""
     if items:

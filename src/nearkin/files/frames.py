@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.errors import NearkinError
-from nearkin.files.names import distinct_names, numbered_names
+from nearkin.files.names import distinct_names, literal_name, numbered_names
 
 
 def is_pandas(table: Any) -> bool:
@@ -19,7 +19,7 @@ def is_pandas(table: Any) -> bool:
 def to_polars(table: Any) -> pl.DataFrame:
     """Take a frame, a dict of columns, a list of dicts, or a matrix, whose columns become column_1 and so on."""
     if isinstance(table, pl.DataFrame | pl.LazyFrame):
-        return table.collect() if isinstance(table, pl.LazyFrame) else table
+        return _with_literal_names(table.collect() if isinstance(table, pl.LazyFrame) else table)
     if isinstance(table, list | tuple) and table and all(isinstance(row, Mapping) for row in table):
         table = {name: [row.get(name) for row in table] for name in dict.fromkeys(n for row in table for n in row)}
     if isinstance(table, np.ndarray) and table.dtype.names:
@@ -39,8 +39,15 @@ def to_polars(table: Any) -> pl.DataFrame:
     return pl.DataFrame(series)
 
 
+def _with_literal_names(frame: pl.DataFrame) -> pl.DataFrame:
+    if all(name == literal_name(name) for name in frame.columns):
+        return frame
+    return pl.DataFrame(dict(zip(distinct_names(frame.columns), frame, strict=True)))
+
+
 def to_series(values: Any, name: str = "") -> pl.Series:
     """One column. NaN, NaT and pandas' NA become null, and a mixture of text and numbers, or a huge id, text."""
+    name = literal_name(name)
     if isinstance(values, pl.Series):
         return values.alias(name)
     if is_pandas(values):

@@ -32,8 +32,10 @@ def conform(
     columns = batch.cells.columns
     found = match_columns(columns, [*inputs.names, *filter(None, [inputs.target])]) if batch.has_header else {}
     # Numbered names are only places, so column_0 and column_1 must not pass for column_1 and column_2.
-    renamed = are_numbered(inputs.names) and ("column_0" in columns or not set(inputs.names) <= set(found))
-    found = {} if renamed else found
+    shifted = "column_0" in columns and "column_0" not in [*inputs.names, inputs.target]
+    renamed = are_numbered(inputs.names) and (shifted or not set(inputs.names) <= set(found))
+    if renamed:
+        found = {name: column for name, column in found.items() if not are_numbered([name])}
     truth = find_column(columns, target) if target else found.get(inputs.target or "")
     if not batch.has_header or renamed:
         truth = truth or _unnamed_target(batch, inputs)
@@ -73,6 +75,8 @@ def _unnamed_target(batch: Batch, inputs: Inputs) -> str | None:
     columns = batch.cells.columns
     if len(columns) != len(inputs.names) + 1:
         return None
+    if len(named := [name for name in columns if not are_numbered([name])]) == 1:
+        return named[0]
     if inputs.target and are_numbered([inputs.target, *inputs.names]) and inputs.target not in inputs.names:
         return columns[min(int(inputs.target.removeprefix("column_")), len(columns)) - 1]
     if are_numbered(inputs.names):

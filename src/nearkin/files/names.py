@@ -18,8 +18,14 @@ def are_numbered(names: Sequence[str]) -> bool:
     return all(re.fullmatch(r"column_\d+", name) for name in names)
 
 
+def literal_name(name: str) -> str:
+    """Polars takes `*` and `^a.*$` for patterns, even as one column's own name. A space after them stops that."""
+    return f"{name} " if name == "*" or (name.startswith("^") and name.endswith("$")) else name
+
+
 def distinct_names(header: Sequence[str]) -> list[str]:
     """Number the nameless columns, and tell apart those that share a name: a, a_2."""
+    header = list(map(literal_name, header))
     names: dict[str, None] = {}
     given, copies = set(header), dict.fromkeys(header, 1)
     for name, number in zip(header, numbered_names(len(header)), strict=True):

@@ -21,7 +21,9 @@ import polars as pl
 from nearkin.errors import NearkinError, about, rows_counted_from
 from nearkin.files import cells, delimited
 from nearkin.files.atomic import PathLike
+from nearkin.files.frames import to_polars
 from nearkin.files.layout import find_layout, without_footer
+from nearkin.files.model_file import MAGIC
 from nearkin.files.names import distinct_names, listed, numbered_names
 from nearkin.files.parquet import is_parquet, parquet_batches
 from nearkin.files.streams import opened, plain_name, text_blocks
@@ -75,7 +77,7 @@ def table_batches(path: PathLike, header: bool | None = None, expected: Sequence
     """At least one batch, and memory for only a few. `expected` column names help to tell a header from data."""
     with _naming(path):
         if is_parquet(path):
-            yield from (Batch(frame, trusted=True) for frame in parquet_batches(path))
+            yield from (Batch(to_polars(frame), trusted=True) for frame in parquet_batches(path))
             return
         with opened(path) as stream:
             yield from _batches_in(stream, plain_name(path).suffix, header, expected)
@@ -100,8 +102,10 @@ def _are_alike(columns: Sequence[pl.Series]) -> bool:
 
 def _batches_in(stream: Any, ending: str, header: bool | None, expected: Sequence[str]) -> Iterator[Batch]:
     magic = stream.peek(4)[:4]
+    if stream.peek(len(MAGIC)).startswith(MAGIC):
+        raise NearkinError("it is a saved model, where a table of data is needed")
     if magic == _PARQUET:
-        yield Batch(pl.read_parquet(stream.read()), trusted=True)
+        yield Batch(to_polars(pl.read_parquet(stream.read())), trusted=True)
     elif magic.startswith(_GZIP):
         yield from _batches_in(gzip.GzipFile(fileobj=stream), ending, header, expected)
     elif magic == _ZIP and ending == ".zip":
@@ -140,8 +144,6 @@ def _text_batches(blocks: Iterator[str], ending: str, header: bool | None, expec
 
 
 def _json_batches(blocks: Iterator[str], is_array: bool) -> Iterator[Batch]:
-    from nearkin.files.frames import to_polars
-
     line = 1
     for text in ["".join(blocks)] if is_array else blocks:
         records: list[Any] = []

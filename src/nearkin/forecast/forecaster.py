@@ -49,7 +49,7 @@ class Forecaster:
         self._sample: Any = None  # an empty pandas frame, if results should be such frames
 
     def fit(self, history: Any, extra: Any = None) -> Self:
-        """Take a frame of dates and values. Rows at its end whose target is empty are the coming days.
+        """Take a frame, or a file, of dates and values. Rows at its end whose target is empty are the coming days.
 
         `extra` is a frame, or a list of frames, with further columns by date, such as the weather.
         """

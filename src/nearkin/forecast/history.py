@@ -11,6 +11,7 @@ import polars as pl
 from nearkin.errors import NearkinError
 from nearkin.files.dates import is_day_first
 from nearkin.files.model_file import State
+from nearkin.files.names import find_column
 from nearkin.forecast import sheets
 from nearkin.forecast.leaks import DECLARED, SUPPLIED, UNSAID
 from nearkin.forecast.occasions import public_holidays
@@ -48,8 +49,8 @@ class History:
         table = sheets.as_table(source)
         if table.is_empty():
             raise NearkinError(f"the history has no rows; supply at least {FEWEST_ROWS}")
-        date = sheets.column_named(table, options.date) if options.date else sheets.date_column(table)
-        by, clock = [sheets.column_named(table, name) for name in options.by], sheets.clock_column(table, date)
+        date = find_column(table.columns, options.date) if options.date else sheets.date_column(table)
+        by, clock = [find_column(table.columns, name) for name in options.by], sheets.clock_column(table, date)
         target = _target_column(table, options.target, [date, clock, *by])
         if clash := set(by) & {date, *RESULT_NAMES}:
             raise NearkinError(f"the column {clash.pop()!r} cannot name the series; choose another, or rename it")
@@ -61,7 +62,7 @@ class History:
         history = replace(history, extras=[history.other_table(extra) for extra in extras])
         table = history.filled(table).sort(date, maintain_order=True)
         known, ignore = (
-            [sheets.column_named(table, name) for name in names] for names in (options.known, options.ignore)
+            [find_column(table.columns, name) for name in names] for names in (options.known, options.ignore)
         )
         if options.direction:  # whatever else a file of prices holds, it was not known the day before
             ignore += set(table.columns) - {*known, *history._in_extras}
@@ -165,7 +166,7 @@ class History:
 
 def _target_column(table: pl.DataFrame, target: str | None, keys: list[str | None]) -> str:
     if target:
-        target = sheets.column_named(table, target)
+        target = find_column(table.columns, target)
         if target in keys:
             raise NearkinError(f"the column {target!r} is the date or names the series, so it cannot be the target")
         return target

@@ -1,5 +1,6 @@
 """Tidies the tables that people bring: finds the dates, checks the numbers and refuses repeated dates."""
 
+import os
 from typing import Any
 
 import polars as pl
@@ -7,6 +8,8 @@ import polars as pl
 from nearkin.errors import NearkinError, RowError
 from nearkin.files.dates import AmbiguousDatesError, looks_like_dates, to_dates
 from nearkin.files.frames import is_pandas, to_polars
+from nearkin.files.names import find_column
+from nearkin.files.tables import read_table
 
 _DATE_WORDS = ("date", "day", "ds", "time", "timestamp", "month", "week", "datum")
 _CLOCK_WORDS = ("hr", "hour", "time")
@@ -16,20 +19,14 @@ _CLOCK_CHANGE_MONTHS = (3, 4, 9, 10, 11)
 
 
 def as_table(source: Any) -> pl.DataFrame:
-    """pandas users keep their dates in the index."""
+    """A file or a frame. pandas users keep their dates in the index."""
+    if isinstance(source, str | os.PathLike):
+        return read_table(source)
     if is_pandas(source) and hasattr(source.index, "to_timestamp"):
         source = source.to_timestamp()
     if is_pandas(source) and (source.index.dtype.kind == "M" or any(source.index.names)):
         source = source.reset_index(drop=source.ndim == 2 and source.index.name in source.columns)
     return to_polars(source)
-
-
-def column_named(table: pl.DataFrame, name: str) -> str:
-    """The column of this name, in any letter case."""
-    matches = [name] if name in table.columns else [c for c in table.columns if c.casefold() == name.casefold()]
-    if len(matches) != 1:
-        raise NearkinError(f"there is no column {name!r}; the columns are {', '.join(table.columns)}")
-    return matches[0]
 
 
 def date_column(table: pl.DataFrame) -> str:
@@ -53,7 +50,7 @@ def with_dates(table: pl.DataFrame, date: str, clock: str | None, day_first: boo
     if column.dtype == pl.String:  # seasons and holidays follow the local clock, not UTC
         column = column.str.replace(_UTC_OFFSET, "${1}")
     if clock and column.dtype != pl.Datetime:
-        hours = table[column_named(table, clock)]
+        hours = table[find_column(table.columns, clock)]
         hours = hours.cast(pl.Int64).cast(pl.String) + ":00" if hours.dtype.is_numeric() else hours.cast(pl.String)
         column, table = column.cast(pl.String) + " " + hours, table.drop(hours.name)
     try:

@@ -185,10 +185,12 @@ class Recommender:
 
     @property
     def genres(self) -> list[str]:
+        """The genres that the titles name."""
         return list(self._fitted.catalogue.genre_names)
 
     @property
     def summary(self) -> str:
+        """How many ratings, users and items it holds, in words."""
         ratings = self._fitted.ratings
         kinds = [name for name, values in (("ratings", ratings.stars), ("plays", ratings.plays)) if values is not None]
         sizes = f"{len(ratings.weights):,} users and {np.count_nonzero(ratings.counts):,} items"

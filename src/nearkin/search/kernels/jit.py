@@ -96,7 +96,8 @@ def _digest(folder: Path) -> str:
 
 @cache
 def _say_compiling() -> None:
-    logging.getLogger("nearkin").info("Compiling for this processor. This takes some seconds, the first time only.")
+    message = "Compiling for this processor. This takes some seconds, the first time only."
+    logging.getLogger("nearkin").info(message, extra={"at_once": True})
 
 
 if hasattr(os, "register_at_fork"):

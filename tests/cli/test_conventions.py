@@ -1,0 +1,108 @@
+"""What every job's commands do alike."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import nearkin
+
+
+@pytest.fixture
+def files(cli):
+    Path("fruit.csv").write_text("redness,size\n2,2\n2,1\n4,5\n5,4\n")
+    Path("ratings.csv").write_text("user,item,rating\nAnn,1,5\nAnn,2,4\nBob,1,5\nBob,3,5\n")
+    days = np.datetime64("2024-01-01") + np.arange(40)
+    pl.DataFrame({"day": days, "loaves": 100 + np.arange(40) % 7}).write_csv("sales.csv")
+    assert cli("fit", "fruit.csv", "-o", "fruit.nk").status == 0
+    assert cli("index", "fruit.csv", "-o", "index.nk").status == 0
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("fit fruit.csv -k 9 -o m.nk", "k is 9"),
+        ("evaluate fruit.csv", "lower --folds"),
+        ("forecast sales.csv -o out.foo", "must end in"),
+        ("forecast sales.csv --save m.nk -o nowhere/out.csv", "no folder nowhere"),
+        ("recommend fit ratings.csv -o .", "is a folder"),
+        ("fit fruit.nk -o m.nk", "a saved model"),
+        ("predict index.nk fruit.csv", "for `nearkin search`"),
+        ("recommend top fruit.nk", "for `nearkin predict`"),
+        ("train fruit.csv", "choose from demo, fit"),
+    ],
+)
+def test_a_mistake_is_one_line_with_no_note_before_it(cli, files, line, words):
+    assert words in cli(*line.split()).complaint
+    assert not Path("m.nk").exists()
+
+
+def test_notes_are_printed_when_the_work_succeeds(cli, files):
+    assert "Took the target's whole numbers" in cli("fit", "fruit.csv", "-o", "m.nk").err
+    assert "Dates in 'day'" in cli("forecast", "sales.csv").err
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "fit fruit.csv -o fruit.csv",
+        "fit -o link.csv fruit.csv",
+        "index fruit.csv -o ./fruit.csv",
+        "search fruit.csv -k 1 -o fruit.csv",
+        "explain fruit.nk fruit.csv -o fruit.csv",
+        "evaluate fruit.nk fruit.csv --report fruit.nk",
+        "recommend fit ratings.csv -o ratings.csv",
+        "forecast sales.csv -o sales.csv",
+        "forecast sales.csv --save sales.csv",
+    ],
+)
+def test_an_output_never_destroys_an_input(cli, files, line):
+    Path("link.csv").symlink_to("fruit.csv")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert "both read and written" in cli(*line.split()).complaint
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("header", ["column_0,column_1", "column_1,column_2", "column_2,column_3"])
+@pytest.mark.parametrize("fitted_on", ["file", "array"])
+def test_a_named_target_is_found_before_numbered_columns(cli, header, fitted_on):
+    Path("t.csv").write_text(f"label,{header}\n0,0,1\n0,1,0\n1,9,0\n1,8,1\n")
+    if fitted_on == "file":
+        cli("fit", "t.csv", "--target", "label", "--task", "classification", "-k", 1, "-o", "m.nk")
+    else:
+        nearkin.Classifier(k=1).fit([[0, 1], [1, 0], [9, 0], [8, 1]], [0, 0, 1, 1]).save("m.nk")
+    assert json.loads(cli("evaluate", "m.nk", "t.csv", "--json").out)["confusion"] == [[2, 0], [0, 2]]
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet", "t.jsonl"])
+def test_columns_may_be_named_like_patterns(cli, name):
+    rows = np.arange(40)
+    table = pl.DataFrame({"ab": rows % 7, "^a.*$": np.where(rows % 2, "u", "v"), "*": np.where(rows % 2, "p", "q")})
+    {"t.csv": table.write_csv, "t.parquet": table.write_parquet, "t.jsonl": table.write_ndjson}[name](name)
+    assert cli("fit", name, "--target", "*", "-o", "m.nk").status == 0
+    assert json.loads(cli("evaluate", "m.nk", name, "--json").out)["mistakes"] == 0
+    assert cli("explain", "m.nk", name).status == 0
+    assert nearkin.load("m.nk").predict(table).tolist() == table["*"].to_list()
+    assert nearkin.Classifier().fit(table[:, :2], table["*"]).predict(table).tolist() == table["*"].to_list()
+
+
+def test_a_missing_extra_is_named_only_when_it_is_used():
+    code = "import sys; sys.modules['cv2'] = None; from nearkin import *; print(Index.__name__); read_text('a.png')"
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.stdout == "Index\n"
+    assert "pip install" in result.stderr
+    assert "[ocr]" in result.stderr
+
+
+def test_a_forecaster_reads_a_file_as_a_recommender_does(files):
+    from_frame = nearkin.Forecaster().fit(pl.read_csv("sales.csv")).predict(2)
+    assert nearkin.Forecaster(target="Loaves ").fit("sales.csv").predict(2).equals(from_frame)
+
+
+def test_a_series_may_be_named_like_a_pattern():
+    sales = pl.DataFrame({"^d$": np.datetime64("2024-01-01") + np.arange(40), "*": np.full(40, 7.0)})
+    assert nearkin.Forecaster("^d$", "*").fit(sales).predict(1)["prediction"][0] == pytest.approx(7)
