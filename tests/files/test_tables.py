@@ -121,7 +121,7 @@ def test_one_word_shows_the_encoding(read, word, encoding):
         ("ok,n\nTRUE,12345678901234567890\nfalse,1\n", ["ok", "n"], (True, "12345678901234567890")),
         ("a,b,c\n1,2\n3,4,5\n", ["a", "b", "c"], (1, 2, None)),
         ('{"id": 123456789012345678901234567890123456789012}', ["id"], ("123456789012345678901234567890123456789012",)),
-        ("^a.*$,*\n1,x\n", ["^a.*$", "*"], (1, "x")),
+        ("^a.*$,*\n1,x\n", ["^a.*$ ", "* "], (1, "x")),
     ],
 )
 def test_header_and_first_row(read, text, columns, first):
