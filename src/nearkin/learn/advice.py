@@ -74,7 +74,7 @@ def shuffling_effects(
     outcomes, losses = trial.outcomes.reshape(width + 1, count, -1), trial.losses(examples)[0].reshape(-1, count)
     weights = examples.masses[points[:count]] / examples.masses[points[:count]].sum()
     harms = losses[1:] - losses[0]
-    doubts = np.linalg.norm((harms - (harms @ weights)[:, None]) * weights, axis=1)
+    doubts = np.hypot.reduce((harms - (harms @ weights)[:, None]) * weights, axis=1)
     return Effects(np.linalg.norm(outcomes[1:] - outcomes[0], axis=2) @ weights, harms @ weights > 2 * doubts)
 
 

@@ -74,7 +74,7 @@ class Assessment:
         outcomes[recurring] = own
         losses = trial._replace(outcomes=outcomes).losses(examples)[1]
         error, count = float(np.average(losses, weights=weights)), len(losses)
-        doubt = float(np.linalg.norm((losses - error) * weights / weights.sum()))
+        doubt = float(np.hypot.reduce((losses - error) * (weights / weights.sum()), initial=0))
         if examples.class_count:
             return cls(error, max(doubt, 1 / (count + 1)), count, np.zeros(0), 0.0)
         return cls(error**0.5, doubt / (2 * error**0.5 or 1), count, *_conformal(examples, for_intervals))

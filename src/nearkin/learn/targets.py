@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from nearkin.errors import NearkinError
+from nearkin.features.column import as_text
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
 _MOST_NUMBERED_CLASSES = 20
@@ -38,9 +39,10 @@ def encode_targets(targets: Any, count: int, task: str) -> tuple[np.ndarray, np.
             targets = targets.astype(np.float64)
         except (TypeError, ValueError) as error:
             raise NearkinError(f"regression needs targets that are numbers: {error}") from None
-    missing = ~np.isfinite(targets) if targets.dtype.kind == "f" else targets != targets
     if targets.dtype == object:
-        missing |= [target is None for target in targets]
+        missing = np.array([not isinstance(target, str) and not as_text(target) for target in targets.tolist()], bool)
+    else:
+        missing = ~np.isfinite(targets) if targets.dtype.kind == "f" else targets != targets
     if missing.any():
         raise NearkinError(
             f"the target of row {missing.argmax()} is missing, NaN or infinity; fill it in or drop the row"

@@ -147,7 +147,7 @@ def _choose_vote(
 
     def cautious_loss(candidate: tuple[int, str]) -> float:
         gains = losses[candidate] - losses[usual]
-        doubt = np.linalg.norm((gains - gains @ weights) * weights)
+        doubt = np.hypot.reduce((gains - gains @ weights) * weights)
         return (losses[candidate] @ weights) * (1 + _PRICE_OF_K * candidate[0]) + doubt
 
     best = min(candidates, key=cautious_loss)
