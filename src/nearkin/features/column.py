@@ -1,7 +1,6 @@
 """One column of a user's table: what kind it is, and how its cells become numbers."""
 
 import math
-import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, time, timedelta
@@ -12,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.errors import NearkinError, RowError
+from nearkin.features.words import plain, words
 from nearkin.files.cells import NO_NUMBER
 from nearkin.files.dates import is_day_first, looks_like_dates, to_dates
 from nearkin.files.frames import to_series
@@ -22,12 +22,10 @@ UNSEEN = -1.0  # the cell of a category that training did not hold
 _TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _SECONDS_A_DAY = 86_400
 _FEWEST_TEXTS = 20
-# A word, or one character of a script that is written without spaces.
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
 
 
 def words_of(text: str) -> list[str]:
-    return list(dict.fromkeys(_WORD.findall(text.casefold())))
+    return [word.decode() for word in dict.fromkeys(words(plain(text)))]
 
 
 @dataclass

@@ -11,7 +11,7 @@ from nearkin.features.column import BOOLEAN, DATE, NUMBER, Column
 # What a number is made of: the cell itself, whether it is missing, or a date's place in a cycle of so many days.
 _ITSELF, _MISSING = 0.0, -1.0
 _CYCLES = (1.0, 7.0, 365.2425)
-_MOST_KNOTS, _KNOTS_IN_ALL = 48, 800
+_MOST_KNOTS, _KNOTS_IN_ALL = 48, (200, 800)
 # A column is left on its own scale while that agrees this well with the evened-out one.
 _STRAIGHT = 0.95
 _FILLING_SWEEPS, _WIDEST_FILLING = 3, 300
@@ -34,7 +34,8 @@ class Numbers:
         pairs = [(at, part) for at, column in enumerate(columns) for part in _parts_of(column, cells[:, at], even)]
         owners, parts = np.array([at for at, _ in pairs], np.int64), np.array([part for _, part in pairs])
         values = _taken_apart(cells, owners, parts)
-        most = int(np.clip(min(np.sqrt(len(cells)) / 3, _KNOTS_IN_ALL / max(len(owners), 1)), 2, _MOST_KNOTS)) + 2
+        budget = np.clip(len(cells) / 6, *_KNOTS_IN_ALL) / max(len(owners), 1)
+        most = int(np.clip(min(np.sqrt(len(cells)) / 3, budget), 2, _MOST_KNOTS)) + 2
         knots, heights = np.full((len(owners), most), np.inf), np.zeros((len(owners), most))
         middles, placed = np.zeros(len(owners)), np.zeros(values.shape)
         for number, column in enumerate(values.T):

@@ -13,7 +13,7 @@ from nearkin.learn.geometry import Geometry
 from nearkin.learn.tuned_vote import FITTED, TunedVote
 
 _SAMPLE = 2000
-_WIDEST_SHUFFLED, _MOST_SHUFFLED, _PREDICTIONS, _QUICK_K = 150, 500, 8000, 20
+_WIDEST_SHUFFLED, _MOST_SHUFFLED, _PREDICTIONS, _QUICK_K = 150, 500, (3000, 8000), 20
 # A column is useless if it does not measurably help, and moves predictions less than this share of the most.
 _SLIGHT = 0.12
 # The share of a column's variance, or of the target's, that one other column must leave unexplained.
@@ -61,7 +61,7 @@ def shuffling_effects(
         own = geometry.by_column(geometry.points(cells).var(axis=0, dtype=np.float64))
         moves = np.sqrt(own / (own.sum() or 1) + strengths**2 / (strengths @ strengths or 1))
         return Effects(moves, moves > _SLIGHT * moves.mean())
-    count = min(len(points), _MOST_SHUFFLED, _PREDICTIONS // width)
+    count = min(len(points), _MOST_SHUFFLED, np.clip(2 * len(examples.masses), *_PREDICTIONS) // width)
     values = np.tile(cells.values[:count], (width + 1, 1, 1))
     for column in range(width):
         values[column + 1, :, column] = np.roll(cells.values[:, column], 1)[:count]

@@ -54,7 +54,7 @@ def learn_distance(
     descent = _Descent(_starting_point(geometry, spreads, strengths, planes), doubtful, len(outputs))
     masses, k = masses.astype(np.float32), min(_NEIGHBOURS, len(outputs) - 1)
     steps = int(np.clip(len(outputs) // 400, *_STEPS_A_ROUND))
-    rounds = _ROUNDS[len(outputs) > 1000]
+    rounds = int(np.clip(len(outputs) // 300, *_ROUNDS))
     for number in range(rounds):
         coordinates, queries = folds[number % len(folds)]
         queries = (queries if number < len(folds) else queries[::-1])[: steps * _BATCH]

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from nearkin.features.basis import Basis
 from nearkin.features.column import Column
@@ -25,7 +26,9 @@ from nearkin.learn.model import Settings
 from nearkin.learn.trend import TrendFitter
 from nearkin.learn.tuned_vote import FITTED, TunedVote
 from nearkin.search.index import Index
+from nearkin.search.threads import run_parallel
 
+_BLAS = ThreadpoolController().select(user_api="blas")
 _FOLDS, _LARGEST_FOLD = 4, 4000
 _MOST_PUT_AWAY, _FEWEST_SHUFFLED = 3000, 100
 _MOST_TRIED, _PLACES_TRIED = 2400, 1 << 21
@@ -65,6 +68,12 @@ class Table:
 
 def tune(table: Table, settings: Settings, fixed: Geometry | None) -> Tuned:
     """`fixed` is the geometry for a metric that cannot be learnt."""
+    # The matrices are small, and the idle threads of NumPy's and SciPy's two BLAS copies slow each other down.
+    with _BLAS.limit(limits=1):
+        return _tuned(table, settings, fixed)
+
+
+def _tuned(table: Table, settings: Settings, fixed: Geometry | None) -> Tuned:
     outputs, metric = table.distinct.outputs, settings.metric or "euclidean"
     size, unit = len(outputs), float(table.distinct.masses.mean())
     sample, masses = table.cells.take(slice(size)), table.distinct.masses[:size] / unit
@@ -83,7 +92,7 @@ def tune(table: Table, settings: Settings, fixed: Geometry | None) -> Tuned:
         geometry, surface = fixed, Surface(0, 0, 0, np.zeros(0))
         views = [Fold(fixed.points(sample.take(slice(tuned))), np.concatenate(folds))]
     else:
-        trends = (fitter.refit((rows < tuned) & ~np.isin(rows, fold)) for fold in folds)
+        trends = run_parallel(lambda fold: fitter.refit((rows < tuned) & ~np.isin(rows, fold)), folds)
         views = [Fold(replace(geometry, trend=t).coordinates(described), f) for t, f in zip(trends, folds, strict=True)]
         planes = not settings.weights and (not settings.k or settings.k in _FIXED_FITTED_KS)
         scales, surface = learn_distance(
