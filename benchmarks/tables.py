@@ -19,7 +19,8 @@ FILES: dict[str, tuple[str, int, bool, dict[str, Any]]] = {
     "letter": ("tables/letter-recognition.data.xz", 0, True, {"header": None}),
     "adult": ("tables/adult.data.xz", -1, True, {"header": None, "skipinitialspace": True, "na_values": "?"}),
 }
-# No setting was chosen by the error on these. Name: the R package, the target, whether it is a class, and columns to drop.
+# No setting was chosen by the error on these.
+# Name: the R package, the target, whether it is a class, and columns to drop.
 FURTHER = {
     "diamonds": ("ggplot2", "price", False, []),
     "CPS1988": ("AER", "wage", False, []),
