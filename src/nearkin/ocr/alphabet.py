@@ -68,7 +68,8 @@ class Alphabet(Recogniser):
         )
 
     def describe(self, crops: list[np.ndarray]) -> np.ndarray:
-        return _features(crops) @ self.projection[:-3]
+        # A row at a time: one large product would wake BLAS's own threads, which then spin against ours.
+        return (_features(crops)[:, None] @ self.projection[:-3])[:, 0]
 
     def locate(self, shapes: np.ndarray, extents: np.ndarray) -> np.ndarray:
         return shapes * _clarity(extents) + _coded(extents) @ self.projection[-3:]

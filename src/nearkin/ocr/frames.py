@@ -86,7 +86,7 @@ def _baseline(boxes: np.ndarray, size: float) -> np.ndarray:
     middle, reach = powers[:, 1].mean(), 10 * size
     centring = np.array([[1, -middle, middle**2], [0, 1, -2 * middle], [0, 0, 1]]) / [1, reach, reach**2]
     terms, curve = powers @ centring, np.array([np.sort(feet)[(len(feet) - 1) // 2], 0.0, 0.0])
-    for tolerance in (0.4, 0.2, 0.1, 0.08):
+    for tolerance in (0.35, 0.15, 0.08):
         weighted = terms.T / (1 + ((feet - terms @ curve) / (tolerance * size)) ** 2) ** 2
         curve = np.linalg.solve(weighted @ terms + np.diag([1e-9, 0.5, 8]), weighted @ feet)
     return centring @ curve

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from nearkin.ocr.ink import Ink, are_pictures
+from nearkin.ocr.kernels.marks import paint
 
 # Lengths are in typical heights of a mark.
 _LETTERS, _LARGE, _FINE = (0.65, 2.1), (2.1, 12.0), (0.35, 0.65)
@@ -83,8 +84,7 @@ def _run_sums(values: np.ndarray, blocked: np.ndarray) -> np.ndarray:
 def _painted(boxes: np.ndarray) -> np.ndarray:
     cells = np.hstack([np.floor(boxes[:, :2]), np.ceil(boxes[:, 2:])]).astype(int)
     canvas = np.zeros(cells[:, :1:-1].max(axis=0), np.uint8)
-    for left, top, right, bottom in cells.tolist():
-        canvas[top:bottom, left:right] = 1
+    paint(cells, canvas)
     return canvas
 
 

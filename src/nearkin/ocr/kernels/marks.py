@@ -28,6 +28,14 @@ def _include(mark: int, y: int, x: int, boxes: np.ndarray, areas: np.ndarray) ->
 
 
 @kernel
+def paint(boxes: np.ndarray, canvas: np.ndarray) -> None:
+    for number in range(len(boxes)):
+        for y in range(boxes[number, 1], boxes[number, 3]):
+            for x in range(boxes[number, 0], boxes[number, 2]):
+                canvas[y, x] = 1
+
+
+@kernel
 def split(
     labels: np.ndarray, marks: np.ndarray, cuts: np.ndarray, offsets: np.ndarray, boxes: np.ndarray, areas: np.ndarray
 ) -> None:
