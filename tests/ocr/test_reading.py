@@ -172,3 +172,21 @@ def test_too_many_marks_are_refused(cli):
     dots[::2, ::2] = 0
     Image.fromarray(dots).save("dots.png")
     assert "dots.png has 360,000 separate marks" in cli("ocr", "dots.png").complaint
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_scribble_gives_well_formed_lines(seed):
+    random = np.random.default_rng(seed)
+    size = random.integers(3, 400, 2).tolist()
+    page = Image.new("L", size, 255)
+    pen = ImageDraw.Draw(page)
+    for _ in range(random.choice([1, 3, 20, 200])):
+        corner = random.integers(0, size)
+        box = [*corner.tolist(), *(corner + random.integers(0, random.choice([4, 20, 200]), 2)).tolist()]
+        [pen.line, pen.ellipse, pen.rectangle][random.integers(3)](box, fill=int(random.choice([0, 90 * (seed % 2)])))
+    (found,) = ocr.read_pages(page)
+    json.dumps(found.as_dict(), allow_nan=False)
+    for word in (word for line in found.lines for word in line.words):
+        left, top, right, bottom = word.box
+        assert 0 <= left <= right <= page.width and 0 <= top <= bottom <= page.height
+        assert 0 <= word.confidence <= 1

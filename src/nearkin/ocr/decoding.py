@@ -13,11 +13,11 @@ from nearkin.ocr.recogniser import Recogniser
 _FLOOR = 0.4  # gaps much smaller than this are all alike
 _CHOOSING, _JOINING = 18.0, 12.0  # the cost of a gap's logarithm: among a span's classes, and among spans
 _BONUS = 1.2  # for each glyph, against what its spelling costs
-_LEAST_WEIGHT = 0.3
-_NOISE_GAP, _NOISE_COST, _NOISE_INK = 3.8, 2.0, 47.0
-_ENCLOSED = 5.0
+_LEAST_WEIGHT = 0.3  # so that a poor match costs something even with little ink
+_NOISE_GAP, _NOISE_COST, _NOISE_INK = 3.8, 2.0, 47.0  # ink left out costs as this gap would, and more for each mark
+_ENCLOSED = 5.0  # for a glyph that lies over or under its neighbour
 _HOPELESS = 18.0  # past a span's best class
-_SHARPNESS = 15.0
+_SHARPNESS = 15.0  # the cost of taking a whole space for none
 
 
 class Glyphs(NamedTuple):

@@ -34,6 +34,7 @@ class _Matches(NamedTuple):
 
 
 def recognise(ink: Ink, lines: list[np.ndarray], recogniser: Recogniser) -> Glyphs | None:
+    """None if no line can be text. The marks that are cut stay cut in `ink`."""
     frames = fit_frames(ink, lines, recogniser)
     owners = np.full(len(ink.areas), -1)
     owners[np.concatenate(lines)] = np.repeat(np.arange(len(lines)), [len(line) for line in lines])
