@@ -94,7 +94,7 @@ def test_a_zip_of_one_table(read):
 
 @pytest.mark.parametrize(
     ("word", "encoding"),
-    [("苹果", "gbk"), ("りんご", "cp932"), ("사과", "cp949"), ("яблоко", "cp1251"), ("crème brûlée", "cp1252")],
+    [("苹果", "gbk"), ("男", "gbk"), ("£30", "cp1252"), ("crème brûlée", "cp1252")],
 )
 def test_one_word_shows_the_encoding(read, word, encoding):
     assert read(("n,name\n" + "1,apple\n" * 500 + f"2,{word}\n").encode(encoding))[-1, 1] == word

@@ -218,7 +218,7 @@ def _text(content: bytes, charset: str) -> str:
 
 
 def _guessed_charset(content: bytes) -> str:
-    # `streams.decode` has a detector too, but loading that one takes as long as all the rest of a delivery.
+    # `streams` has a detector too, but loading that one takes as long as all the rest of a delivery.
     from chardetng_py import EncodingDetector
 
     first = max(0, _EIGHT_BITS.search(content).start() - 16)  # type: ignore[union-attr]

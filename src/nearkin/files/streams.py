@@ -4,12 +4,11 @@ import bz2
 import codecs
 import gzip
 import lzma
-import re
 import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,9 +18,8 @@ from nearkin.files.atomic import PathLike
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 STANDARD_INPUT = "-"
 BLOCK_BYTES = 1 << 24
-# What spreadsheets and editors save. The rarer ones would win wrong guesses on a few accented words.
-_ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251", "gb18030", "cp932", "cp949")
-_RARER_ENCODINGS, _AMPLE_BYTES = ("cp1250", "cp1253", "cp1254", "big5"), 200
+# What spreadsheets and editors save. Each further one would win wrong guesses on a few accented words.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "gb18030")
 
 
 def plain_name(path: PathLike) -> Path:
@@ -50,23 +48,10 @@ def opened(path: PathLike) -> Iterator[IO[bytes]]:
 
 
 def encoding_of(content: bytes) -> str:
-    """`content` may stop in the middle of a character."""
-    if b"\0" not in content[:1000]:
-        with suppress(UnicodeError):  # the usual case is spared chardet's start-up
-            codecs.utf_8_decode(content)
-            return "utf-8-sig"
-        if not content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            # Numbers and English would drown the few cells that show the encoding.
-            content = b" ".join({cell: 0 for cell in re.split(rb'[\t\n\r,;"]+', content) if not cell.isascii()})
     import chardet
 
-    candidates = _ENCODINGS + (_RARER_ENCODINGS if len(content) > _AMPLE_BYTES else ())
-    return chardet.detect(content, include_encodings=candidates)["encoding"] or "utf-8"
-
-
-def decode(content: bytes) -> str:
-    """Text in any common encoding. A byte that fits none becomes U+FFFD."""
-    return content.decode(encoding_of(content), "replace")
+    telling = b"\n".join(line for line in content.split(b"\n") if not _is_plain(line))  # the rest would drown these
+    return chardet.detect(telling, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
 
 
 def text_blocks(stream: IO[bytes]) -> Iterator[str]:
