@@ -83,6 +83,7 @@ SHAPES = {
     "heavy tails": lambda rng, n, d: rng.standard_cauchy((n, d)),
     "clusters": lambda rng, n, d: rng.normal(size=(n, d)) + 1e5 * rng.normal(size=(6, d))[rng.integers(6, size=n)],
     "far queries": lambda rng, n, d: rng.normal(size=(n, d)) * np.r_[10.0 ** np.arange(2, 26, 3), np.ones(n)][:n, None],
+    "tight clump": lambda rng, n, d: rng.normal(size=(n, d)) * rng.choice([1, 1, 1e-6], (n, 1)),
     "wild row": lambda rng, n, d: _changed(rng.normal(size=(n, d)), -1, 1e37),
     "zero rows": lambda rng, n, d: rng.normal(size=(n, d)) * (rng.random((n, 1)) < 0.8),
     "low rank": lambda rng, n, d: rng.normal(size=(n, 24)) @ rng.normal(size=(24, d)) + rng.normal(0, 0.01, (n, d)),

@@ -9,12 +9,12 @@ from nearkin.search.kernels.tile import TILE
 from nearkin.search.metrics import Metric
 from nearkin.search.records import AS_IS, MANHATTAN, NEGATIVE_DOT
 
-_PILOT_ROWS, _PROBES = 512, 32
+_PILOT_ROWS, _PROBES = 512, 64
 _FLOAT32_DRIFT = 2.0**-22
 NO_AXES = np.empty((0, 0, TILE), np.float32)
 
-# Cells repay their cost when a quarter of the probes have a neighbour this much nearer than the centre is.
-_CLUMPED = 0.3
+# Cells repay their cost when a twentieth of the probes have a neighbour this much nearer than the centre is.
+_CLUMPED, _TIGHT = 0.3, 0.1
 _FEWEST_POINTS_FOR_CELLS = 4096
 _SAMPLE_PER_CELL = 12
 
@@ -39,7 +39,7 @@ def choose_frame(points: np.ndarray, ids: np.ndarray, metric: Metric, simple: bo
     centre = _middle(pilot[:128])
     zoom = _zoom(pilot - centre, metric.formula.code) if metric.form == AS_IS else 1.0
     frame = Frame(centre[None], NO_AXES, zoom, _FLOAT32_DRIFT, metric.formula.code)
-    if simple or metric.formula.code in (MANHATTAN, NEGATIVE_DOT):
+    if simple or metric.formula.code == MANHATTAN:
         return frame
 
     def tamed(rows: np.ndarray) -> np.ndarray:
@@ -52,12 +52,12 @@ def choose_frame(points: np.ndarray, ids: np.ndarray, metric: Metric, simple: bo
     norms = _squared_norms(pilot)
     products = np.einsum("ij,kj->ik", pilot[:_PROBES], pilot[_PROBES:])
     gaps = np.min(norms[:_PROBES, None] + norms[_PROBES:] - 2 * products, axis=1)
-    if np.mean(gaps < _CLUMPED**2 * norms[:_PROBES]) >= 0.25:
+    if np.mean(gaps < _CLUMPED**2 * norms[:_PROBES]) >= 0.05:
         cells = min(1024, math.isqrt(len(ids)) // 2)
         sample = draw(_SAMPLE_PER_CELL * cells)
         return frame._replace(centres=_cell_centres(sample, tamed(sample), cells, generator))
     width = points.shape[1]
-    if len(ids) >= _FEWEST_POINTS_FOR_AXES and width in _AXES_WIDTHS:
+    if len(ids) >= _FEWEST_POINTS_FOR_AXES and width in _AXES_WIDTHS and metric.formula.code != NEGATIVE_DOT:
         # The mean squared cosine between rows is about 1 over the number of directions that matter.
         cosines = products**2 / np.maximum(np.outer(norms[:_PROBES], norms[_PROBES:]), 2.0**-200)
         if cosines.mean() * width > 4:
@@ -87,16 +87,26 @@ def _zoom(centred: np.ndarray, formula: int) -> float:
 
 
 def _cell_centres(sample: np.ndarray, tame: np.ndarray, cells: int, generator: np.random.Generator) -> np.ndarray:
-    """k-means++ seeds, which reach small and far-off clusters, each then moved to the middle of its rows."""
+    """k-means++ seeds, which reach small and far-off clusters, each then moved to the middle of its rows.
+
+    A seed in a tight clump stays, since from the middle the clump's rows would all get the same codes.
+    """
     norms = _squared_norms(tame)
     gaps, owners = np.full(len(sample), np.inf), np.zeros(len(sample), int)
-    seed = 0
+    seeds = [0]
     for cell in range(cells):
+        seed = seeds[-1]
         new_gaps = np.maximum(norms + norms[seed] - 2 * np.einsum("ij,j->i", tame, tame[seed]), 0)
         owners[new_gaps < gaps] = cell
         totals = np.cumsum(np.minimum(gaps, new_gaps, out=gaps))
-        seed = int(np.searchsorted(totals, generator.random() * totals[-1]))
-    return np.array([_middle(sample[owners == cell]) for cell in np.unique(owners)])
+        seeds.append(int(np.searchsorted(totals, generator.random() * totals[-1])))
+
+    def centre(cell: int) -> np.ndarray:
+        members = owners == cell
+        offset = np.square(tame[seeds[cell]] - _middle(tame[members])).sum()
+        return sample[seeds[cell]] if np.sum(gaps[members] < _TIGHT**2 * offset) > 2 else _middle(sample[members])
+
+    return np.array([centre(cell) for cell in np.unique(owners)])
 
 
 def _with_axes(frame: Frame, sample: np.ndarray, budget: float, generator: np.random.Generator) -> Frame:

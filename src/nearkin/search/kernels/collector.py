@@ -80,6 +80,18 @@ def offer(nearest: Nearest, query: int, point: int, distance: float) -> None:
 
 
 @helper
+def take_first(nearest: Nearest, query: int, points: int, distance: float) -> None:
+    """Answer a query that is equally far from every point."""
+    state = nearest.queries[query]
+    for point in range(points if distance <= state.reach else 0):
+        if state.count == nearest.ids.shape[1]:
+            break
+        if _permitted(nearest, query, point):
+            nearest.distances[query, state.count], nearest.ids[query, state.count] = distance, point
+            state.count += 1
+
+
+@helper
 def _sort_by_counting(distances: np.ndarray, ids: np.ndarray, count: int) -> None:
     """A point's place is the number of nearer ones. That is more work than a sort, but vectorised and unbranching."""
     unsorted, unsorted_ids = on_stack(distances), on_stack(ids)

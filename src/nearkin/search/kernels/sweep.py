@@ -3,7 +3,7 @@
 import numpy as np
 
 from nearkin.search.kernels.coding import NORM_MARGIN, WILD, Coder, Codes, Frame, centre_row, encode
-from nearkin.search.kernels.collector import finish, first_permitted
+from nearkin.search.kernels.collector import finish, first_permitted, take_first
 from nearkin.search.kernels.distances import read_row, score_of
 from nearkin.search.kernels.jit import helper, inline, int64, kernel, loose_helper
 from nearkin.search.kernels.processors import PROCESSOR
@@ -69,7 +69,11 @@ def _enter(
     for slot in slots:
         norm = centre_row(lists.vectors[slot], centre, not by_dot, frame.zoom, coder.centred[active])
         gap = np.sqrt(norm) * (1 - _ROUNDING) - radius * (1 + _ROUNDING) - 2.0**-55
-        if len(frame.centres) == 1 or not (norm < WILD and gap > 0 and gap * gap > lists.slots[slot].threshold):
+        if (
+            len(frame.centres) == 1
+            or by_dot
+            or not (norm < WILD and gap > 0 and gap * gap > lists.slots[slot].threshold)
+        ):
             slots[active], coder.norms[active] = slot, norm
             active += 1
     encode(frame, coder, active, int64(_QUERY_LEVELS))
@@ -133,19 +137,20 @@ def _first_thresholds(
     terms: np.ndarray,
     bounds: np.ndarray,
 ) -> None:
-    """Set thresholds from a look at a cell's first tiles, which spares the shortlists most of their early entries.
+    """Set thresholds from a look at some of a cell's tiles, which spares the shortlists most of their early entries.
 
     The least upper bound in each lane belongs to a different point, so the k-th least of those is a threshold.
     """
-    blocks, start = (3 * k) // (2 * TILE) + 1, codes.starts[cell]
-    each = min(codes.starts[cell + 1] - start, _LOOK * k // (codes.tiles.shape[1] + 3) + 2 * blocks) // blocks
+    blocks, tiles = (3 * k) // (2 * TILE) + 1, codes.starts[cell + 1] - codes.starts[cell]
+    each = min(tiles, _LOOK * k // (codes.tiles.shape[1] + 3) + 2 * blocks) // blocks
     for first in range(0, len(slots) if each else 0, ROWS):
         rows = min(ROWS, len(slots) - first)
         addresses = address_of(coder.codes, first), address_of(terms, first), address_of(bounds, 0)
         for block in range(blocks):
             least = bounds[ROWS:]
             least[:] = np.inf
-            for tile in range(start + block * each, start + (block + 1) * each):
+            for look in range(block, each * blocks, blocks):  # spread out, in case the points are sorted
+                tile = codes.starts[cell] + look * tiles // (each * blocks)
                 _next_hit(codes, manhattan, tile, tile + 1, rows, *addresses)
                 for row in range(rows):
                     margin, lower, lowest = terms[first + row, MARGIN], bounds[row], least[row]
@@ -216,6 +221,9 @@ def sweep(
     for slot in range(len(batch)):
         read_row(queries, batch[slot], lists.vectors[slot])
         lists.slots[slot].threshold = score_of(formula, nearest.queries[batch[slot]].reach, points.width, frame.zoom)
+        if np.isnan(lists.vectors[slot, 0]):  # it has no direction, so every point is at 1
+            take_first(nearest, batch[slot], len(points.content), 1.0)
+            lists.slots[slot].threshold = -np.inf
     ruled = len(nearest.allow) + len(nearest.tags) > 0
     for number in batch:  # a query's own point stays on its shortlist, and takes up one place there
         k = max(k, nearest.ids.shape[1] + (nearest.queries[number].own >= 0))
@@ -225,7 +233,7 @@ def sweep(
             slots[active] = slot
             active += (homes[slot] == cell) == (visit < cells)
         active = _enter(frame, cell, codes.radii[cell], lists, coder, slots[:active], terms)
-        if visit < cells and active and not ruled and lists.slots[slots[0]].threshold == np.inf:
+        if visit < cells and active and not ruled and nearest.queries[batch[0]].reach == np.inf:
             _first_thresholds(codes, manhattan, cell, k, lists, coder, slots[:active], terms, bounds)
         for start in range(codes.starts[cell], codes.starts[cell + 1], span):
             stop, first = min(start + span, codes.starts[cell + 1]), 0
