@@ -27,6 +27,7 @@ COMMANDS = {
     "spam": ("spam:spam", "Filter mail and text messages."),
     "forecast": ("forecast:forecast", "Forecast a series from similar past days."),
     "backtest": ("forecast:backtest", "Test whether a forecast beats the naive rules."),
+    "serve": ("serve:serve", "Serve a model as a JSON API and a page."),
 }
 _ENDLESS = ("demo", "serve")  # a server has no result for its notes to wait for
 

@@ -1,18 +1,28 @@
+import sys
 import time
 
 import click
 import numpy as np
 
+from nearkin.cli import options
 from nearkin.cli.evaluate import print_scores
-from nearkin.cli.printing import print_table
+from nearkin.cli.printing import note, print_table
 from nearkin.estimators.nearest import Classifier, Regressor
 from nearkin.learn.scoring import score
 from nearkin.search.index import Index
 
 
 @click.command()
-def demo() -> None:
+@click.option("--serve", is_flag=True, help="Open a page on which to try the built-in examples.")
+@options.port
+def demo(serve: bool, port: int) -> None:
     """Fit, predict and evaluate on real digits, then walk through the examples in Grokking Algorithms."""
+    if serve:
+        from nearkin import web
+
+        note("Fitting the examples")
+        web.serve(web.example_models(), port=port, browse=sys.stderr.isatty())
+        return
     for step in (_digits, _fruit, _films, _bakery):
         step()
 

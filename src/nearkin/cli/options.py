@@ -52,6 +52,7 @@ model_output = click.option(
     "-o", "--output", type=OUTPUT, required=True, metavar="MODEL", help="The model file to write."
 )
 labels = click.option("--labels", type=PATH, metavar="FILE", help="A file with one label for each row.")
+port = click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0: any free one.")
 target = click.option("--target", metavar="COLUMN", help="The column to predict.")
 metric = click.option("--metric", metavar="NAME", help="The distance: euclidean, cosine, manhattan and others.")
 

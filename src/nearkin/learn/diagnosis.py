@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.learn.maps import ExampleMap
 from nearkin.learn.nearest_model import NearestModel
 from nearkin.learn.scoring import error_of, label_texts
 from nearkin.learn.table_model import TableModel
 from nearkin.learn.validation import Evaluation, Trial
 
 _LADDER = (1, 2, 3, 5, 8, 12, 20, 32, 50, 80)
-_ROWS_FOR_K, _MISTAKES_JUDGED, _POINTS_ON_A_MAP, _MISTAKES_ON_A_MAP = 2000, 5000, 1200, 40
+_ROWS_FOR_K, _MISTAKES_JUDGED, _MISTAKES_ON_A_MAP = 2000, 5000, 40
 
 
 class Curves(NamedTuple):
@@ -70,26 +71,15 @@ def worst_mistakes(evaluation: Evaluation, count: int) -> list[Mistake]:
 
 
 def map_of(evaluation: Evaluation) -> Map:
-    """Some of the first model's examples and worst mistakes, laid flat by t-SNE so that neighbours stay close."""
-    from sklearn.manifold import TSNE
-
+    """Some of the first model's examples and worst mistakes, laid flat so that neighbours stay close."""
     trial = evaluation.trials[0]
     model = trial.model
     assert isinstance(model, NearestModel)
-    counted = np.flatnonzero(model.examples.points >= 0)
-    shown = _sample(counted, _POINTS_ON_A_MAP)
-    points = model.examples.index.points(model.examples.points[shown]).astype(np.float64)
-    if wrong := [mistake.row for mistake in worst_mistakes(replace(evaluation, trials=[trial]), _MISTAKES_ON_A_MAP)]:
-        points = np.concatenate([points, model.encode(evaluation.rows[np.array(wrong)])])
-    points -= points.mean(axis=0)
-    if points.shape[1] <= 2 or len(points) < 5 or not points.any():
-        places = np.pad(points, ((0, 0), (0, 1)))[:, :2]
-    else:
-        layout = TSNE(perplexity=min(30, (len(points) - 1) / 3), max_iter=450, angle=0.7, random_state=0)
-        places = layout.fit_transform(points / np.abs(points).max())
-    targets = model.examples.targets[shown]
+    wrong = [mistake.row for mistake in worst_mistakes(replace(evaluation, trials=[trial]), _MISTAKES_ON_A_MAP)]
+    flat = ExampleMap.of(model, model.encode(evaluation.rows[np.array(wrong)]) if wrong else None)
+    targets = model.examples.targets[flat.rows]
     targets = targets if model.classes is None else label_texts(model.classes)[targets]
-    return Map(places[: len(shown)], targets, places[len(shown) :], len(counted))
+    return Map(flat.places, targets, flat.others, flat.total)
 
 
 def column_weights(evaluation: Evaluation) -> dict[str, float]:

@@ -1,0 +1,86 @@
+"""A model of pictures or of sounds."""
+
+import base64
+import io
+import wave
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from nearkin.errors import NearkinError, RowError
+from nearkin.features.media import as_media
+from nearkin.files.audio import BARE_RATE, read_sound
+from nearkin.files.folders import LONGEST_SIDE
+from nearkin.files.images import read_image
+from nearkin.learn.explanation import Explanation
+from nearkin.learn.media_model import MediaModel
+from nearkin.web.api import Api
+from nearkin.web.fields import file_bytes, picture_url, records
+from nearkin.web.kinds import predicting
+
+_SAMPLES, _FILES_AT_ONCE = 8, 64
+_LARGEST_VALUE = 1e15
+_SCHEMA = {
+    "anyOf": [
+        {"type": "string", "description": "A file's bytes in base64, or a data: URL."},
+        {"type": "array", "description": "Pixels, flat or as rows; or a sound's samples, at 8,000 a second."},
+        {"type": "object", "description": "Pixels by column, if the model was fitted on a table."},
+    ]
+}
+
+
+def add_routes(api: Api, model: MediaModel) -> dict[str, Any]:
+    hears, counted = model.coder.hears, np.flatnonzero(model.examples.points >= 0)
+    picked = np.random.default_rng(0).choice(counted, min(len(counted), _SAMPLES), replace=False)
+    samples = [] if hears else list(map(picture_url, model.pictures(picked)))
+
+    def neighbours(explanation: Explanation, chosen: np.ndarray) -> list[dict[str, Any]]:
+        numbers = explanation.neighbours[chosen]
+        files = explanation.examples(numbers).to_dicts() if explanation.examples else [{}] * len(numbers)
+        pairs = zip(model.pictures(numbers), files, strict=True)
+        return [{"picture": picture_url(picture), "values": file} for picture, file in pairs]
+
+    rows = predicting.Rows(
+        _SCHEMA,
+        _a_tone() if hears else samples[0],
+        lambda given: [_item(model, number, row) for number, row in enumerate(given)],
+        _FILES_AT_ONCE,
+        shown=lambda row: {"picture": picture_url(model.pictures_of(row)[0])},
+        neighbours=neighbours,
+    )
+    facts = predicting.add_routes(api, model, rows)
+    if model.coder.name == "glyphs" and model.classes is not None:
+        with suppress(ModuleNotFoundError):  # reading whole lines needs the ocr extra
+            from nearkin.web.kinds import reading
+
+            reading.add_route(api, model, samples[0], warm=False)
+    return facts | {"kind": "media", "features": model.coder.name, "samples": samples}
+
+
+def _item(model: MediaModel, number: int, row: Any) -> Any:
+    if isinstance(row, str):
+        try:
+            file = io.BytesIO(file_bytes(row, "it"))
+            return read_sound(file, "it") if model.coder.hears else read_image(file, "it", True, LONGEST_SIDE)
+        except NearkinError as error:
+            raise RowError(number, str(error).removeprefix("it ")) from None
+    if isinstance(row, dict) and model.columns:
+        try:
+            row = [*records([row], model.columns, dict.fromkeys(model.columns, frozenset({int, float})))[0].values()]
+        except RowError as error:
+            raise RowError(number, error.args[1]) from None
+    with suppress(ValueError):  # ragged lists
+        values = np.array(row)
+        if values.dtype.kind in "iuf" and values.ndim and values.size and np.abs(values).max() < _LARGEST_VALUE:
+            flat = values.ndim == 1 and not model.coder.hears
+            return as_media(values[None], False, model.coder.shape)[0] if flat else values
+    things = "samples" if model.coder.hears else "pixels that make a picture"
+    raise RowError(number, f"must be a file's bytes in base64, or a list of {things}")
+
+
+def _a_tone() -> str:
+    with wave.open(content := io.BytesIO(), "wb") as file:
+        file.setparams((1, 1, BARE_RATE, 0, "NONE", ""))
+        file.writeframes((128 + 100 * np.hanning(1600) * np.sin(np.arange(1600) / 3)).astype(np.uint8).tobytes())
+    return base64.b64encode(content.getvalue()).decode()
