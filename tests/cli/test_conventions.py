@@ -103,6 +103,16 @@ def test_a_forecaster_reads_a_file_as_a_recommender_does(files):
     assert nearkin.Forecaster(target="Loaves ").fit("sales.csv").predict(2).equals(from_frame)
 
 
+def test_a_newcomers_slips_in_python_are_named(files):
+    model = nearkin.load("fruit.nk")
+    with pytest.raises(nearkin.NearkinError, match="not a file's name"):
+        model.predict("fruit.csv")
+    with pytest.raises(nearkin.NearkinError, match=r"one row as \[row\]"):
+        model.predict([2])
+    with pytest.raises(nearkin.NearkinError, match="give the column 'size'"):
+        model.fit(pl.read_csv("fruit.csv"), "size")
+
+
 def test_a_series_may_be_named_like_a_pattern():
     sales = pl.DataFrame({"^d$": np.datetime64("2024-01-01") + np.arange(40), "*": np.full(40, 7.0)})
     assert nearkin.Forecaster("^d$", "*").fit(sales).predict(1)["prediction"][0] == pytest.approx(7)

@@ -1,6 +1,8 @@
 """Where scikit-learn's answer is arbitrary or wrong."""
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from scipy.sparse import csr_array
 from sklearn.metrics import pairwise_distances
@@ -65,3 +67,13 @@ def test_tied_donors_go_by_row_number():
 
 def test_sparse_queries_of_dense_rows():
     assert NearestNeighbors(n_neighbors=1).fit(np.eye(9)).kneighbors(csr_array(np.eye(9)[[4]]))[1] == 4
+
+
+@pytest.mark.parametrize(("k", "category"), [(2, 0), (3, 2)])
+def test_a_missing_category_is_voted_on(k, category):
+    places, codes = [0.0, 1, 3, 4], ["0", None, "2", "2"]
+    for frame in (
+        pd.DataFrame({"x": places, "c": pd.Categorical([0, None, 2, 2])}),
+        pl.DataFrame({"x": places, "c": pl.Series(codes, dtype=pl.Categorical)}),
+    ):
+        assert KNNImputer(n_neighbors=k).fit_transform(frame)[1].tolist() == [1, category]

@@ -15,7 +15,7 @@ from nearkin.loading import open_model
 @click.option("--model", "model_path", type=options.PATH, metavar="MODEL", help="A model of glyphs, or an alphabet.")
 @click.option("--font", "fonts", type=options.PATH, multiple=True, metavar="FILE", help="Learn this font. Repeatable.")
 @click.option("--characters", metavar="TEXT", help='Read only these characters, or "chinese".')
-@click.option("--picture", type=options.PATH, metavar="OUT.png", help="Draw what was found on the page.")
+@click.option("--picture", type=options.OUTPUT, metavar="OUT.png", help="Draw what was found on the page.")
 @options.as_json
 def ocr(
     images: tuple[Path, ...],
@@ -32,8 +32,6 @@ def ocr(
 
     if model_path and (fonts or characters is not None):
         raise click.UsageError("--model brings its own alphabet, so leave out --font and --characters")
-    if picture and picture.resolve() in [path.resolve() for path in images]:
-        raise click.UsageError(f"{picture} is one of the pages; give the picture another name")
     model = open_model(model_path) if model_path else teach(fonts, characters)
     pages = read_pages([sys.stdin.buffer if str(path) == "-" else path for path in images], model)
     described, printed = [], False

@@ -83,6 +83,8 @@ class Estimator(BaseEstimator):
     def _targets(self, y: Any) -> Any:
         if y is None:
             raise NearkinError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        if isinstance(y, str):
+            raise NearkinError(f"y must be the targets themselves; give the column {y!r}, and X without it")
         values = np.asarray(y)
         if values.ndim != 1:
             y = values = column_or_1d(values, warn=True)

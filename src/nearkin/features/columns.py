@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from os import PathLike
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -207,6 +208,8 @@ def _listed(rows: Any) -> Any:
         return rows.collect()
     if is_pandas(rows):
         return rows if rows.ndim == 2 or not _are_names(rows.index) else [rows.to_dict()]
+    if isinstance(rows, str | PathLike):
+        raise NearkinError(f"the rows must be a frame or an array, not a file's name; read {rows} with Polars first")
     if not isinstance(rows, list | tuple):
         return np.asarray(rows)
     if rows and isinstance(rows[0], Mapping):

@@ -30,7 +30,8 @@ def to_polars(table: Any) -> pl.DataFrame:
     else:
         matrix = np.asarray(table, object if isinstance(table, list | tuple) else None)
         if matrix.ndim != 2:
-            raise NearkinError(f"a table needs rows of one length, but the shape of this one is {matrix.shape}")
+            hint = "; give one row as [row]" if matrix.ndim == 1 and not any(map(np.ndim, matrix)) else ""
+            raise NearkinError(f"a table needs rows of one length, but the shape of this one is {matrix.shape}{hint}")
         names, columns = numbered_names(matrix.shape[1]), list(matrix.T)
     series = [to_series(column, name) for name, column in zip(names, columns, strict=True)]
     for one in series:

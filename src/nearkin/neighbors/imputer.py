@@ -24,11 +24,15 @@ class KNNImputer(HasFinder, impute.KNNImputer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Keep the rows, as donors."""
         super().fit(X, y)
+        self._categorical = _categorical_columns(X)
         self._finder = self._new_finder()
         return self
 
     def transform(self, X: Any) -> Any:
-        """Fill each gap with the mean of the nearest fitted rows that have a value in its column."""
+        """Fill each gap with the mean of the nearest fitted rows that have a value in its column.
+
+        In a frame's categorical column, where a mean would be no category at all, those rows vote.
+        """
         check_is_fitted(self)
         options = {"dtype": FLOAT_DTYPES, "force_writeable": True, "ensure_all_finite": self._finite}
         X = validate_data(self, X, reset=False, copy=self.copy, **options)
@@ -68,14 +72,32 @@ class KNNImputer(HasFinder, impute.KNNImputer):
             donor_distances, donors = distances[places], ids[places]
             if (short := ~known[donors[:, -1]]).any():
                 donor_distances[short], donors[short] = self._finder.nearest(queries[takers[short]], k, known)
-            rows[takers, column] = self._mean(donor_distances, donors, self._fit_X[:, column], known)
+            fill = self._winner if column in self._categorical else self._mean
+            rows[takers, column] = fill(donor_distances, donors, self._fit_X[:, column], known)
         return rows
 
     def _mean(self, distances: np.ndarray, donors: np.ndarray, values: np.ndarray, known: np.ndarray) -> np.ndarray:
         """Donors that share no column with a row have no say; with no others, it gets the column's mean."""
-        weights = _get_weights(distances, self.weights)
-        weights = np.where(np.isnan(distances), 0, 1.0 if weights is None else np.nan_to_num(weights))
+        weights = self._says(distances)
         sums, totals = (values[donors] * weights).sum(axis=1), weights.sum(axis=1)
         if not totals.all():
             sums[totals == 0] = values[known].mean(dtype=np.float64)
         return sums / np.where(totals == 0, 1, totals)
+
+    def _winner(self, distances: np.ndarray, donors: np.ndarray, values: np.ndarray, known: np.ndarray) -> np.ndarray:
+        """The category with most weight; of several, the nearest donor's; and with no donors, the commonest."""
+        weights, given = self._says(distances), values[donors]
+        backing = np.column_stack([(weights * (given == one[:, None])).sum(axis=1) for one in given.T])
+        winners = given[np.arange(len(given)), backing.argmax(axis=1)]
+        levels, counts = np.unique(values[known], return_counts=True)
+        return np.where(weights.any(axis=1), winners, levels[counts.argmax()])
+
+    def _says(self, distances: np.ndarray) -> np.ndarray:
+        weights = _get_weights(distances, self.weights)
+        return np.where(np.isnan(distances), 0, 1.0 if weights is None else np.nan_to_num(weights))
+
+
+def _categorical_columns(table: Any) -> set[int]:
+    """The places of a pandas or Polars frame's columns of categories or of truth values."""
+    kinds = table.dtypes if hasattr(table, "columns") and hasattr(table, "dtypes") else []
+    return {place for place, kind in enumerate(kinds) if str(kind).lower().startswith(("categor", "enum", "bool"))}

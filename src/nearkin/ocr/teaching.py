@@ -80,7 +80,8 @@ def chinese() -> str:
 def _cached(faces: tuple[Face, ...], characters: str, path: Path) -> Alphabet:
     with suppress(OSError, NearkinError), understanding(path):
         return Alphabet.from_state(read_model(path)[1])
-    logging.getLogger("nearkin").info("Drawing example glyphs. This takes some seconds, the first time only.")
+    message = "Drawing example glyphs. This takes some seconds, the first time only."
+    logging.getLogger("nearkin").info(message, extra={"at_once": True})
     alphabet = Alphabet.from_faces(faces, characters, _english_words() if characters == ENGLISH else None)
     with suppress(OSError):  # nowhere to write: draw them in each process
         path.parent.mkdir(parents=True, exist_ok=True)
