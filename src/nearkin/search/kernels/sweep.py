@@ -142,7 +142,7 @@ def _first_thresholds(
     The least upper bound in each lane belongs to a different point, so the k-th least of those is a threshold.
     """
     blocks, tiles = (3 * k) // (2 * TILE) + 1, codes.starts[cell + 1] - codes.starts[cell]
-    each = min(tiles, _LOOK * k // (codes.tiles.shape[1] + 3) + 2 * blocks) // blocks
+    each = min(tiles, tiles // 5 + 8 * blocks, _LOOK * k // (codes.tiles.shape[1] + 3) + 2 * blocks) // blocks
     for first in range(0, len(slots) if each else 0, ROWS):
         rows = min(ROWS, len(slots) - first)
         addresses = address_of(coder.codes, first), address_of(terms, first), address_of(bounds, 0)
