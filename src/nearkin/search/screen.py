@@ -9,7 +9,7 @@ from nearkin.files.model_file import aligned_empty, is_array
 from nearkin.search.framing import choose_frame
 from nearkin.search.kernels.coding import Codes, Frame, code_points, new_coder, step_count
 from nearkin.search.kernels.shortlist import capacity, new_shortlists
-from nearkin.search.kernels.sweep import sweep
+from nearkin.search.kernels.sweep import new_found, sweep
 from nearkin.search.kernels.tile import ROWS, TILE
 from nearkin.search.metrics import Metric, metric_named
 from nearkin.search.records import AS_IS, Nearest, Rows, as_rows, frozen, new_nearest
@@ -83,7 +83,7 @@ class Screen:
                 coder,
                 np.empty(size, np.int64),
                 np.empty((len(coder.codes), 4), np.float32),
-                aligned_empty((2 * ROWS, TILE), np.float32),
+                new_found(),
             )
 
         work = self._codes.tiles.nbytes + 2 * self._codes.terms.nbytes + (_WORK_PER_NEIGHBOUR + 40 * points.width) * k

@@ -1,7 +1,10 @@
 """Runs a batch of queries over the coded points, cell by cell."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from nearkin.files.model_file import aligned_empty
 from nearkin.search.kernels.coding import NORM_MARGIN, WILD, Coder, Codes, Frame, centre_row, encode
 from nearkin.search.kernels.collector import finish, first_permitted, take_first
 from nearkin.search.kernels.distances import read_row, score_of
@@ -32,9 +35,22 @@ _SPAN_BYTES = 256 * 1024
 _ROUNDING = 2.0**-32
 # Steps of the tile that are worth spending, for each neighbour, on a first threshold.
 _LOOK = 220
+_GATHERED = 12
 
 _products_of_rows, _products_of_one = screening(products, ROWS), screening(products, 1)
 _minima_of_rows, _minima_of_one = screening(minima, ROWS), screening(minima, 1)
+
+
+class Found(NamedTuple):
+    """Tiles that hold survivors."""
+
+    tiles: np.ndarray
+    rows: np.ndarray  # a bit for each query concerned
+    bounds: np.ndarray  # (tiles, ROWS, 64)
+
+
+def new_found() -> Found:
+    return Found(*np.empty((2, _GATHERED), np.int64), aligned_empty((_GATHERED, ROWS, TILE), np.float32))
 
 
 @inline
@@ -98,25 +114,25 @@ def _enter(
 
 
 @helper
-def _next_hit(
-    codes: Codes, manhattan: bool, tile: int, stop: int, rows: int, queries: int, terms: int, bounds: int
+def _screen(
+    codes: Codes, manhattan: bool, tile: int, stop: int, rows: int, queries: int, terms: int, found: Found
 ) -> tuple[int, int]:
-    """Screen tiles until one holds a survivor; return that tile and a bit for each query that it concerns."""
-    steps = codes.tiles.shape[1]
-    while tile < stop:
-        points, point_terms = address_of(codes.tiles, tile), address_of(codes.terms, tile)
-        if manhattan and rows == 1:
-            hits = _minima_of_one(points, point_terms, queries, terms, steps, bounds)
-        elif manhattan:
-            hits = _minima_of_rows(points, point_terms, queries, terms, steps, bounds)
-        elif rows == 1:
-            hits = _products_of_one(points, point_terms, queries, terms, steps, bounds)
+    """Screen tiles until `found` is full of those with survivors. Return the next tile, and how many it holds.
+
+    Gathering a few, with no branch on each, keeps the processor's pipeline full.
+    """
+    steps, count = codes.tiles.shape[1], int64(0)
+    while tile < stop and count < len(found.tiles):
+        bounds = address_of(found.bounds, count)
+        arguments = address_of(codes.tiles, tile), address_of(codes.terms, tile), queries, terms, steps, bounds
+        if manhattan:
+            hits = _minima_of_one(*arguments) if rows == 1 else _minima_of_rows(*arguments)
         else:
-            hits = _products_of_rows(points, point_terms, queries, terms, steps, bounds)
-        if hits:
-            return tile, hits
+            hits = _products_of_one(*arguments) if rows == 1 else _products_of_rows(*arguments)
+        found.tiles[count], found.rows[count] = tile, hits
+        count += hits != 0
         tile += 1
-    return stop, 0
+    return tile, count
 
 
 @inline
@@ -135,7 +151,7 @@ def _first_thresholds(
     coder: Coder,
     slots: np.ndarray,
     terms: np.ndarray,
-    bounds: np.ndarray,
+    found: Found,
 ) -> None:
     """Set thresholds from a look at some of a cell's tiles, which spares the shortlists most of their early entries.
 
@@ -145,13 +161,13 @@ def _first_thresholds(
     each = min(tiles, tiles // 5 + 8 * blocks, _LOOK * k // (codes.tiles.shape[1] + 3) + 2 * blocks) // blocks
     for first in range(0, len(slots) if each else 0, ROWS):
         rows = min(ROWS, len(slots) - first)
-        addresses = address_of(coder.codes, first), address_of(terms, first), address_of(bounds, 0)
+        addresses = address_of(coder.codes, first), address_of(terms, first)
         for block in range(blocks):
-            least = bounds[ROWS:]
+            bounds, least = found.bounds[0], found.bounds[1]
             least[:] = np.inf
             for look in range(block, each * blocks, blocks):  # spread out, in case the points are sorted
                 tile = codes.starts[cell] + look * tiles // (each * blocks)
-                _next_hit(codes, manhattan, tile, tile + 1, rows, *addresses)
+                _screen(codes, manhattan, tile, tile + 1, rows, addresses[0], addresses[1], found)
                 for row in range(rows):
                     margin, lower, lowest = terms[first + row, MARGIN], bounds[row], least[row]
                     for lane in range(len(lower)):
@@ -211,7 +227,7 @@ def sweep(
     coder: Coder,
     slots: np.ndarray,
     terms: np.ndarray,
-    bounds: np.ndarray,
+    found: Found,
 ) -> None:
     """Answer the queries numbered in `batch`. Each visits its home cell first, which makes most others too far."""
     k, cells = nearest.ids.shape[1], len(codes.radii)
@@ -234,28 +250,27 @@ def sweep(
             active += (homes[slot] == cell) == (visit < cells)
         active = _enter(frame, cell, codes.radii[cell], lists, coder, slots[:active], terms)
         if visit < cells and active and not ruled and nearest.queries[batch[0]].reach == np.inf:
-            _first_thresholds(codes, manhattan, cell, k, lists, coder, slots[:active], terms, bounds)
+            _first_thresholds(codes, manhattan, cell, k, lists, coder, slots[:active], terms, found)
         for start in range(codes.starts[cell], codes.starts[cell + 1], span):
             stop, first = min(start + span, codes.starts[cell + 1]), 0
             while first < active:
                 rows = ROWS if active - first > 2 else 1
-                addresses = address_of(coder.codes, first), address_of(terms, first), address_of(bounds, 0)
-                tile = start - 1
+                tile, addresses = start, (address_of(coder.codes, first), address_of(terms, first))
                 while tile < stop:
-                    tile, hits = _next_hit(codes, manhattan, tile + 1, stop, rows, *addresses)
-                    while hits:
-                        row = trailing_zeros(hits)
-                        hits &= hits - 1
-                        slot = slots[first + row]
-                        state = lists.slots[slot]
-                        _shortlist(
-                            codes, tile, bounds[row], terms[first + row], lists, slot, nearest, batch[slot], ruled
-                        )
-                        if state.count >= state.review_at:
-                            tighten(lists, slot, k)
-                            if state.count > crowded:
-                                verify(lists, slot, k, crowded // 2, points, formula, frame.zoom, nearest, batch[slot])
-                            terms[first + row, LIMIT] = _limit(state.threshold, state.low)
+                    tile, count = _screen(codes, manhattan, tile, stop, rows, addresses[0], addresses[1], found)
+                    for place in range(count):
+                        hits, bounds = found.rows[place], found.bounds[place]
+                        while hits:
+                            row = first + trailing_zeros(hits)
+                            hits &= hits - 1
+                            slot, own = slots[row], bounds[row - first]
+                            state, query = lists.slots[slot], batch[slot]
+                            _shortlist(codes, found.tiles[place], own, terms[row], lists, slot, nearest, query, ruled)
+                            if state.count >= state.review_at:
+                                tighten(lists, slot, k)
+                                if state.count > crowded:
+                                    verify(lists, slot, k, crowded // 2, points, formula, frame.zoom, nearest, query)
+                                terms[row, LIMIT] = _limit(state.threshold, state.low)
                 first += rows
     for slot in range(len(batch)):
         tighten(lists, slot, k)
