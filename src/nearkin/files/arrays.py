@@ -1,19 +1,24 @@
 """Readers for binary arrays: NumPy's .npy, TEXMEX's .fvecs and MNIST's IDX."""
 
+import io
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
+from tokenize import TokenError
+from typing import IO, Literal
 
 import numpy as np
 
 from nearkin.errors import NearkinError
 from nearkin.files.streams import opened, plain_name
 
-LARGEST_IDX_BYTES = 1 << 34
+LARGEST_UNMAPPED_BYTES = 1 << 34
+_LONGEST_NPY_HEADER = 1 << 14
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _IDX_NAME = re.compile(r"idx\d|ubyte|\.idx$")
 _VECTOR_TYPES = {".fvecs": "<f4", ".ivecs": "<i4", ".bvecs": "u1"}
-_BLOCK = 1 << 24
+_BLOCK = 1 << 20
 
 
 def is_array_file(path: Path) -> bool:
@@ -36,13 +41,26 @@ def usual_labels(images: Path) -> Path | None:
 
 
 def _read_npy(path: Path) -> np.ndarray:
-    try:
-        if path.suffix.lower() == ".npy":
-            return np.lib.format.open_memmap(path, "r")
-        with opened(path) as stream:
-            return np.lib.format.read_array(stream, allow_pickle=False)
-    except (ValueError, EOFError, OverflowError, SyntaxError) as error:
-        raise NearkinError(f"{path} is not a whole .npy file of numbers: {error}") from None
+    """NumPy's own readers allocate whatever a header claims, its own length included."""
+    with opened(path) as stream:
+        head = io.BytesIO(stream.read(_LONGEST_NPY_HEADER))
+        try:
+            first_version = np.lib.format.read_magic(head) == (1, 0)
+            read_header = np.lib.format.read_array_header_1_0 if first_version else np.lib.format.read_array_header_2_0
+            shape, by_columns, dtype = read_header(head)
+            if dtype.hasobject or not dtype.itemsize or min(shape, default=0) < 0 or 0 in shape[1:]:
+                raise ValueError(f"it claims the shape {shape} and the type {dtype}")
+            order: Literal["C", "F"] = "F" if by_columns else "C"
+            if path.suffix.lower() == ".npy":
+                if head.tell() + math.prod(shape) * dtype.itemsize > path.stat().st_size:
+                    raise ValueError(f"it is too short for the shape {shape}")
+                return np.memmap(path, dtype, "r", head.tell(), shape, order)
+            stream.seek(head.tell())
+            return _promised_values(stream, path, shape, dtype).reshape(shape, order=order)
+        except NearkinError:
+            raise
+        except (ValueError, TypeError, LookupError, OverflowError, SyntaxError, TokenError, RecursionError) as error:
+            raise NearkinError(f"{path} is not a whole .npy file of numbers: {error}") from None
 
 
 def _read_vectors(path: Path, dtype: np.dtype) -> np.ndarray:
@@ -66,12 +84,20 @@ def _read_idx(path: Path) -> np.ndarray:
             raise NearkinError(f"{path} is not an IDX file")
         dtype = np.dtype(_IDX_TYPES[magic[2]])
         shape = [int.from_bytes(stream.read(4), "big") for _ in range(magic[3])]
-        size = math.prod(shape) * dtype.itemsize
-        if not 0 < size <= LARGEST_IDX_BYTES:
-            raise NearkinError(f"{path} claims the shape {shape}, which is empty or past the limit of 16 GiB")
-        content = bytearray()  # grown as data arrives, so a false header allocates nothing
-        while len(content) <= size and (block := stream.read(_BLOCK)):
-            content += block
+        if not all(shape):
+            raise NearkinError(f"{path} claims the shape {shape}, which is empty")
+        values = _promised_values(stream, path, shape, dtype)
+    return values.reshape(shape).astype(dtype.newbyteorder("="), copy=False)
+
+
+def _promised_values(stream: IO[bytes], path: Path, shape: Sequence[int], dtype: np.dtype) -> np.ndarray:
+    """The rest of the stream, which must be just what its header said."""
+    size = math.prod(shape) * dtype.itemsize
+    if size > LARGEST_UNMAPPED_BYTES:
+        raise NearkinError(f"{path} claims the shape {list(shape)}, which is past the limit of 16 GiB")
+    content = bytearray()  # grown as data arrives, so a false header allocates nothing
+    while len(content) <= size and (block := stream.read(_BLOCK)):
+        content += block
     if len(content) != size:
         raise NearkinError(f"{path} is damaged or cut short: its header promises {size:,} bytes of values")
-    return np.frombuffer(content, dtype).reshape(shape).astype(dtype.newbyteorder("="), copy=False)
+    return np.frombuffer(content, dtype)
