@@ -14,6 +14,7 @@ import numpy as np
 from nearkin.features.column import CATEGORY, TEXT, Column, words_of
 from nearkin.features.columns import Cells
 from nearkin.features.numbers import Numbers
+from nearkin.files.soundness import is_table
 
 _CATEGORY_WIDTH, _TEXT_WIDTH = 16, 32
 _WORDS_A_TEXT, _MOST_WORDS = 32, 20_000
@@ -93,6 +94,11 @@ class Basis:
             slots.append(words + self.slot_starts[first + len(self.categories) + number])
             amounts.append((words > 0) / np.sqrt(np.maximum(np.count_nonzero(words, axis=1, keepdims=True), 1)))
         return Described(*(np.concatenate(pieces, axis=1) for pieces in (parts, slots, amounts)))
+
+    def is_sound(self) -> bool:
+        tables, words = self.category_directions + self.word_directions, [len(one) + 1 for one in self.vocabularies]
+        shaped = all(is_table(table, len(table), table.shape[1]) for table in tables)
+        return shaped and words == list(map(len, self.word_directions)) and len(self._word_places) == len(self.texts)
 
     @cached_property
     def _word_places(self) -> list[dict[str, int]]:

@@ -129,6 +129,9 @@ class Columns:
                 columns[place] = replace(column, low=float(low), high=float(high))
         return type(self)(columns, self.named)
 
+    def is_sound(self) -> bool:
+        return bool(self.used) and all(column.kind in (NUMBER, BOOLEAN, DATE, CATEGORY, TEXT) for column in self.used)
+
     def state(self) -> State:
         columns = [{field.name: getattr(column, field.name) for field in fields(Column)} for column in self.all]
         return {"all": columns, "named": self.named}

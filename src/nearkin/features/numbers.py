@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from nearkin.features.column import BOOLEAN, DATE, NUMBER, Column
+from nearkin.files.soundness import is_table
 
 # What a number is made of: the cell itself, whether it is missing, or a date's place in a cycle of so many days.
 _ITSELF, _MISSING = 0.0, -1.0
@@ -64,6 +65,15 @@ class Numbers:
             for whole, part in zip(placed, filled, strict=True):
                 whole[rows] = part
         return placed
+
+    def is_sound(self) -> bool:
+        count = len(self.owners)
+        return (
+            all(is_table(table, count, self.knots.shape[1]) for table in (self.knots, self.heights))
+            and is_table(self.middles, count)
+            and self.parts.shape == (count,)
+            and (self.guesses is None or is_table(self.guesses, count, count))
+        )
 
     def _is_identity(self, width: int) -> bool:
         return len(self.owners) == width and self._tables[-1]

@@ -6,6 +6,7 @@ memory-mapped, and the rest is JSON, so reading a file runs no code.
 
 import json
 import math
+import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,6 +32,8 @@ _WRITTEN_AT_ONCE = 16 * CHUNK_BYTES
 _OPENING = struct.Struct("<8sQ")  # magic, version
 _CLOSING = struct.Struct("<QQ8s")  # the description's length and checksum, magic
 _STORABLE = "biufSUMm"
+_STORED_TYPE = re.compile(rf"[<|][{_STORABLE}][1-9]\d*(\[\w+\])?")
+_LONGEST_EMPTY = 1 << 20
 
 
 class Deferred:
@@ -119,9 +122,7 @@ def understanding(path: PathLike) -> Iterator[None]:
     """Wrap the code that takes a file's state apart, so that a malformed state is reported as damage."""
     try:
         yield
-    except NearkinError:
-        raise
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError) as error:
         raise _damaged(path) from error
 
 
@@ -205,9 +206,10 @@ def _restore(description: Any, content: np.ndarray, path: PathLike) -> Any:
 
 
 def _restore_array(description: State, content: np.ndarray, path: PathLike) -> Deferred:
-    dtype = np.dtype(description["dtype"])
-    if dtype.kind not in _STORABLE or min(description["shape"], default=0) < 0 or description["offset"] < 0:
-        raise _damaged(path)
-    array = np.ndarray(description["shape"], dtype, content.data, description["offset"])
-    checksums = np.ndarray(-(-array.nbytes // CHUNK_BYTES), "<u8", content.data, description["offset"] + array.nbytes)
+    dtype, shape, offset = description["dtype"], description["shape"], description["offset"]
+    require(_STORED_TYPE.fullmatch(dtype) and offset > 0 and offset % ALIGNMENT == 0)
+    # NumPy checks that the values lie in the file, but an array with no values could claim any other lengths.
+    require(all(0 <= length <= max(len(content), _LONGEST_EMPTY) for length in shape))
+    array = np.ndarray(shape, dtype, content.data, offset)
+    checksums = np.ndarray(-(-array.nbytes // CHUNK_BYTES), "<u8", content.data, offset + array.nbytes)
     return Deferred(array, checksums, path)

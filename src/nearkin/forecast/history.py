@@ -12,6 +12,7 @@ from nearkin.errors import NearkinError
 from nearkin.files.dates import is_day_first
 from nearkin.files.model_file import State
 from nearkin.files.names import find_column
+from nearkin.files.soundness import require_sound
 from nearkin.forecast import sheets
 from nearkin.forecast.leaks import DECLARED, SUPPLIED, UNSAID
 from nearkin.forecast.occasions import public_holidays
@@ -148,9 +149,17 @@ class History:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        table, *extras = (pl.read_ipc(io.BytesIO(content.tobytes())) for content in state["tables"])
+        try:
+            table, *extras = (pl.read_ipc(io.BytesIO(content.tobytes())) for content in state["tables"])
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise ValueError("a table is not in Arrow's format") from error
         date, target, clock = state["names"]
-        return cls(Options(**state["options"]), date, target, clock, table, extras)
+        require_sound(history := cls(Options(**state["options"]), date, target, clock, table, extras))
+        return history
+
+    def is_sound(self) -> bool:
+        types = self.table.schema
+        return {*self.by} <= {*types} and types[self.date].is_temporal() and types[self.target].is_numeric()
 
     def _typed(self, table: pl.DataFrame) -> Iterator[pl.Series]:
         for column in table.drop(self.date):

@@ -8,10 +8,12 @@ import numpy as np
 import polars as pl
 
 from nearkin.errors import NearkinError
+from nearkin.features.column import CATEGORY, TEXT
 from nearkin.features.columns import Cells, Columns, as_table
 from nearkin.features.media import are_media
 from nearkin.files.frames import to_series
 from nearkin.files.model_file import State
+from nearkin.files.soundness import is_table
 from nearkin.learn.bayes import posterior
 from nearkin.learn.bayes_tally import Tally
 from nearkin.learn.model import Model, Settings
@@ -128,6 +130,20 @@ class BayesModel(Model):
         for weight, logs in zip(self.weights, self._evidence(cells), strict=True):
             scores += weight * logs
         return scores
+
+    def is_sound(self) -> bool:
+        count = len(self.totals)
+        for column, tally in zip(self.columns.used, self.tallies, strict=True):
+            if column.kind == TEXT:
+                levels = len(tally.vocabulary or ())
+            else:
+                levels = len(column.levels) + 1 if column.kind == CATEGORY else len(np.asarray(tally.edges)) + 2
+            if not is_table(tally.counts, levels, count) or (column.kind == TEXT) == (tally.vocabulary is None):
+                return False
+        by_class = (
+            np.asarray(self.classes).shape == (count,) and is_table(self.totals, count) and is_table(self.priors, count)
+        )
+        return by_class and is_table(self.weights, len(self.tallies)) and np.asarray(self.classes).shape == (count,)
 
     def _state(self) -> State:
         tallies = [{field.name: getattr(tally, field.name) for field in fields(Tally)} for tally in self.tallies]

@@ -8,6 +8,7 @@ import numpy as np
 
 from nearkin.errors import NearkinError
 from nearkin.files.model_file import State
+from nearkin.files.soundness import are_places, is_table
 from nearkin.learn import votes
 from nearkin.learn.votes import Ballots
 from nearkin.search.exclusion import Exclude
@@ -97,6 +98,18 @@ class Examples:
         """The same vote, with training rows as the voters."""
         ballots = self._by_row.split(ballots)
         return ballots._replace(voters=self._by_row.rows[ballots.voters])
+
+    def is_sound(self) -> bool:
+        count, points = len(self.points), len(self.index)
+        return (
+            points == self.index.next_id
+            and are_places(self.points, points, first=-1)
+            and (are_places(self.targets, self.class_count) if self.class_count else self.targets.dtype.kind in "iuf")
+            and self.targets.shape == (count,)
+            and is_table(self.weights, count)
+            and 0 <= self.weights.min() <= self.weights.max() < np.inf
+            and bool(np.bincount(self.points + 1, self.weights, points + 1)[1:].all())
+        )
 
     def state(self) -> State:
         state = {name: getattr(self, name) for name in ("points", "targets", "weights", "class_count")}

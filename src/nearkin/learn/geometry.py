@@ -10,6 +10,7 @@ from nearkin.features.basis import Basis, Described
 from nearkin.features.columns import Cells
 from nearkin.features.numbers import Numbers
 from nearkin.files.model_file import State
+from nearkin.files.soundness import is_table
 from nearkin.search.threads import run_parallel, slices
 
 TOTAL = -1  # the owner of a coordinate that every column has a part in
@@ -91,6 +92,10 @@ class Geometry:
     def by_column(self, squares: np.ndarray) -> np.ndarray:
         """Add up rows of squared gaps between points by column. The trend's total is left out."""
         return squares @ self._membership
+
+    def is_sound(self) -> bool:
+        trending = self.trend is None or is_table(self.trend, self.basis.slot_starts[-1] + 1, self.trend.shape[1])
+        return trending and is_table(self.scales, len(self.blocks))
 
     def state(self) -> State:
         basis, numbers = ({f.name: getattr(it, f.name) for f in fields(it)} for it in (self.basis, self.basis.numbers))

@@ -14,6 +14,7 @@ from nearkin.features.pixels import small_pictures
 from nearkin.files.folders import MediaFiles
 from nearkin.files.images import as_bytes
 from nearkin.files.model_file import Deferred, State
+from nearkin.files.soundness import is_table
 from nearkin.learn import planes
 from nearkin.learn.assessment import Assessment, Trial, without_themselves
 from nearkin.learn.examples import Examples
@@ -139,6 +140,12 @@ class MediaModel(NearestModel):
 
     def _for_each(self, rows: Any, work: Callable[[Any], np.ndarray]) -> np.ndarray:
         return np.concatenate(media.in_batches(self._items(rows), self.coder.hears, work))
+
+    def is_sound(self) -> bool:
+        shape, axes = self.coder.shape, self.coder.directions
+        sized = len(shape) in (2, 3) and all(isinstance(side, int) and side > 0 for side in shape)
+        projecting = axes is None or is_table(axes, len(axes), self.examples.index.width)
+        return super().is_sound() and sized and projecting and (self.classes is not None or self.kernel != PLANES)
 
     def _state(self) -> State:
         coder = {"name": self.coder.name, "fields": vars(self.coder)}

@@ -10,6 +10,7 @@ import numpy as np
 from nearkin.errors import NearkinError
 from nearkin.files.atomic import PathLike
 from nearkin.files.model_file import State, write_model
+from nearkin.files.soundness import require_sound
 from nearkin.learn.targets import CLASSIFICATION, REGRESSION
 
 DEFAULT_K = 5
@@ -87,7 +88,8 @@ class Model(ABC):
     @classmethod
     def from_state(cls, state: State) -> Self:
         fields: State = {**state, "settings": Settings(**state["settings"]), **cls._restored(state)}
-        return cls(**fields)
+        require_sound(model := cls(**fields))
+        return model
 
     @abstractmethod
     def _state(self) -> State:

@@ -107,6 +107,10 @@ class NearestModel(Model):
             return 0.0
         return _ODD * float(np.quantile(index.search(index.points(points), 2)[0][:, 1], 0.99))
 
+    def is_sound(self) -> bool:
+        counted = () if self.classes is None else self.classes.shape
+        return self.k >= 1 and counted == ((self.examples.class_count,) if self.examples.class_count else ())
+
     def _state(self) -> State:
         return {"examples": self.examples.state(), "k": self.k, "kernel": self.kernel}
 

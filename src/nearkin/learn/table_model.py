@@ -9,10 +9,11 @@ import numpy as np
 
 from nearkin.errors import RowError
 from nearkin.features.basis import Basis
-from nearkin.features.column import BOOLEAN, CATEGORY, NUMBER, UNSEEN
+from nearkin.features.column import BOOLEAN, CATEGORY, NUMBER, TEXT, UNSEEN
 from nearkin.features.columns import Cells, Columns
 from nearkin.files.model_file import State
 from nearkin.files.names import listed
+from nearkin.files.soundness import is_table
 from nearkin.learn.advice import Advice
 from nearkin.learn.assessment import Assessment
 from nearkin.learn.distinct import DistinctRows
@@ -22,7 +23,7 @@ from nearkin.learn.geometry import Geometry
 from nearkin.learn.model import DEFAULT_K, Settings
 from nearkin.learn.nearest_model import NearestModel, untuned_vote
 from nearkin.learn.own_rows import OwnRows
-from nearkin.learn.tuned_vote import TunedVote
+from nearkin.learn.tuned_vote import FITTED, TunedVote
 from nearkin.learn.votes import Ballots, check_kernel
 from nearkin.search.metrics import metric_named
 
@@ -170,6 +171,17 @@ class TableModel(NearestModel):
             elif column.kind == CATEGORY and len(column.levels) <= _FEW_LEVELS:
                 ends[place, 0] = UNSEEN + 1
         return ends.T
+
+    def is_sound(self) -> bool:
+        used, width = self.columns.used, self.examples.index.width
+        if basis := self.geometry and self.geometry.basis:
+            levels = [len(used[at].levels) + 2 for at in basis.categories]
+            if levels != list(map(len, basis.category_directions)):
+                return False
+        values = np.array([[UNSEEN if column.kind == CATEGORY else 0.0 for column in used]])
+        blank = Cells(values, {at: [""] for at, column in enumerate(used) if column.kind == TEXT})
+        voting = self.vote is None or self.vote.kernel != FITTED or is_table(self.vote.surface.slopes, width)
+        return super().is_sound() and voting and self._points(blank).shape == (1, width)
 
     def _state(self) -> State:
         parts = {name: getattr(self, name) for name in ("columns", "own_rows", "geometry", "vote")}

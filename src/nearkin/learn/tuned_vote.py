@@ -1,6 +1,7 @@
 """The vote of a tuned table model."""
 
 from dataclasses import dataclass, fields
+from numbers import Real
 from typing import Self
 
 import numpy as np
@@ -78,6 +79,9 @@ class TunedVote:
         if trust is not None:
             calibrated += trust[:, None] * (shares / shares.sum(axis=1, keepdims=True) - calibrated)
         return calibrated
+
+    def is_sound(self) -> bool:
+        return self.k >= 1 and self.unit > 0 and all(isinstance(number, Real) for number in self.surface[:3])
 
     def state(self) -> State:
         return {field.name: getattr(self, field.name) for field in fields(self)}

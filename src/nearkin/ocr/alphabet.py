@@ -10,6 +10,7 @@ from nearkin.features.axes import Axes
 from nearkin.features.glyphs import glyph_features
 from nearkin.files.atomic import PathLike
 from nearkin.files.model_file import State, write_model
+from nearkin.files.soundness import is_table, require_sound
 from nearkin.learn.examples import Examples
 from nearkin.ocr.drawing import Face, Glyph, draw, worn
 from nearkin.ocr.language import Lexicon
@@ -83,7 +84,20 @@ class Alphabet(Recogniser):
     def from_state(cls, state: State) -> Self:
         lexicon = state["lexicon"] and Lexicon(*state["lexicon"])
         restored: State = {**state, "examples": Examples.from_state(state["examples"]), "lexicon": lexicon}
-        return cls(**restored)
+        require_sound(alphabet := cls(**restored))
+        return alphabet
+
+    def is_sound(self) -> bool:
+        count = self.examples.class_count
+        return (
+            len(self.printed) == count
+            and all(self.texts)
+            and is_table(self.bearings, count, 2)
+            and is_table(self.rarities, count)
+            and is_table(self.projection, len(self.projection), self.examples.index.width)
+            and self.usual_gap > 0
+            and (self.lexicon is None or self.lexicon.is_sound())
+        )
 
 
 def _forms(glyph: Glyph, style: str, english: bool) -> Iterator[tuple[str, float, float, float]]:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.files.soundness import are_places, is_table
+
 LOWER, UPPER, DIGIT, OPENING, CLOSING, STOP, COMMA, PAUSE, APOSTROPHE, HYPHEN, DASH, SIGN, WIDE = range(13)
 # A state is the last character's kind, or else: after two capitals, after a space, after a full stop and a space.
 CAPITALS, SPACE, SENTENCE = range(13, 16)
@@ -57,6 +59,18 @@ class Lexicon(NamedTuple):
     costs: np.ndarray  # of that step
     trigrams: np.ndarray  # the cost of a letter after two others; END also stands before a word
     leaving: float  # the cost of leaving the trie
+
+    def is_sound(self) -> bool:
+        """The kernel trusts these numbers as addresses."""
+        count = len(self.letters)
+        return (
+            len(self.starts) == count + 1 > 1
+            and are_places(self.starts, count + 1)
+            and are_places(self.letters, END + 1)
+            and is_table(self.costs, count)
+            and is_table(self.trigrams, END + 1, END + 1, END + 1)
+            and isinstance(self.leaving, float)
+        )
 
 
 def build_lexicon(counts: dict[str, int]) -> Lexicon:

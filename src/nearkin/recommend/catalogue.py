@@ -140,6 +140,11 @@ class Catalogue:
         stem = _key(re.split(r":| - | and the | (?:Part |Vol\. )?(?:\d\d?|[IV]{1,4})\b", name)[0])
         return stem or name
 
+    def is_sound(self) -> bool:
+        titles, genres = self.titles or [], self.genres or []
+        texts = {*map(type, titles)} <= {str, type(None)} and all(type(name) is str for some in genres for name in some)
+        return texts and {len(titles), len(genres)} <= {0, len(self.ids)} and self.ids.values.is_unique().all()
+
     def state(self) -> State:
         return {"ids": self.ids.state(), "titles": self.titles, "genres": self.genres}
 

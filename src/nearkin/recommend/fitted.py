@@ -8,6 +8,7 @@ import numpy as np
 
 from nearkin.errors import NearkinError
 from nearkin.files.model_file import State
+from nearkin.files.soundness import is_table, require_sound
 from nearkin.recommend.catalogue import Catalogue
 from nearkin.recommend.ids import Ids
 from nearkin.recommend.lists import ItemWeights, popularity, weighted_columns
@@ -150,19 +151,27 @@ class Fitted:
             Ratings(**state["ratings"]),
         )
         weights = state["weights"] and ItemWeights.from_state(state["weights"])
-        items = len(catalogue.ids)
-        # The kernels trust these numbers as addresses.
-        shapes = [(ratings.rows(ratings.items), len(users))]
-        shapes += [(weights.incoming, items), (weights.outgoing, items)] if weights else []
-        if not all(rows.fits(height, items) for rows, height in shapes) or len(state["popularity"]) != items:
-            raise ValueError("the parts of the recommender do not fit together")
-        return cls(
-            Method(**state["method"]),
-            users,
-            catalogue,
-            replace(ratings, item_count=items),
-            state["popularity"],
-            weights,
+        ratings = replace(ratings, item_count=len(catalogue.ids))
+        require_sound(fitted := cls(Method(**state["method"]), users, catalogue, ratings, state["popularity"], weights))
+        return fitted
+
+    def is_sound(self) -> bool:
+        """The kernels trust these numbers as addresses."""
+        ratings, users, items = self.ratings, len(self.users), len(self.catalogue.ids)
+        sides = [ratings.rows(side) for side in (ratings.stars, ratings.plays) if side is not None]
+        shapes = [(ratings.rows(ratings.items), users), *((side, users) for side in sides)]
+        if self.weights:
+            sides += [self.weights.incoming, self.weights.outgoing]
+            shapes += [(side, items) for side in sides[-2:]]
+        return (
+            all(rows.fits(height, items) for rows, height in shapes)
+            and all(is_table(side.values, len(side.ids)) for side in sides)
+            and is_table(ratings.weights, users)
+            and is_table(self.popularity, items)
+            and self.catalogue.is_sound()
+            and isinstance(self.method.k, int)
+            and self.method.k >= 1
+            and self.method.plain is (self.weights is None)
         )
 
     @cached_property

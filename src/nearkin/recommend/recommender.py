@@ -207,9 +207,9 @@ class Recommender:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        recommender = cls(state["feedback"])
+        recommender = cls(state["feedback"], metric=state["method"]["metric"])
         recommender._known = Fitted.from_state(state)
-        recommender._method, recommender._wants_pandas = recommender._known.method, state["pandas"]
+        recommender._method, recommender._wants_pandas = recommender._known.method, bool(state["pandas"])
         return recommender
 
     @property

@@ -238,8 +238,10 @@ class Index:
         index._alive = None if state["alive"] is None else state["alive"].copy()
         index._segments = [index._segment_kind.from_state(segment, index._metric) for segment in state["segments"]]
         (stored_width,) = {segment.width for segment in index._segments}
-        probe = np.zeros((1, index.width)) if index.metric in ("haversine", "mahalanobis") else None
-        require(stored_width == (index.width if probe is None else index._metric.embed(probe, "points").shape[1]))
+        width, whitening = index.width, metric["whitening"]
+        require((width, stored_width) == (2, 3) if index.metric == "haversine" else width == stored_width)
+        require(is_array(whitening, "f8", width + 1, width) if index.metric == "mahalanobis" else whitening is None)
+        require(index._names is None or isinstance(index._names, list))
         require(index._alive is None or is_array(index._alive, bool, index.next_id))
         return index
 

@@ -101,12 +101,13 @@ class Segment:
         segment, points = cls(state["points"], metric, state["saved"]), state["points"].array
         strategy = state["saved"] and state["saved"]["strategy"]
         require(points.dtype in records.STORED_TYPES and points.shape[1] == segment.width > 0 and len(segment) > 0)
-        require(strategy in (None, *_STRATEGIES) and len(points) in (len(segment), 0 if strategy == "tree" else -1))
+        require(state["saved"] is None or strategy in _STRATEGIES)
+        require(len(points) in (len(segment), 0 if strategy == "tree" else -1))
         return segment
 
     @property
     def _is_large(self) -> bool:
-        return len(self) * (self.width + 8) > _LARGE
+        return self._saved is not None or len(self) * (self.width + 8) > _LARGE
 
     def _suits_numpy(self, queries: int, k: int) -> bool:
         """NumPy is used until it has cost the process as much as loading the kernels would."""
