@@ -50,7 +50,8 @@ class Found(NamedTuple):
 
 
 def new_found() -> Found:
-    return Found(*np.empty((2, _GATHERED), np.int64), aligned_empty((_GATHERED, ROWS, TILE), np.float32))
+    tiles, rows = np.empty((2, _GATHERED), np.int64)
+    return Found(tiles, rows, aligned_empty((_GATHERED, ROWS, TILE), np.float32))
 
 
 @inline
