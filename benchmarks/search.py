@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import math
 import sys
 from pathlib import Path
 from typing import Any
@@ -101,7 +100,7 @@ def draw_chart(results: dict[str, Times], path: Path) -> None:
         rates = [times[name][1] for times in results.values()]
         bars = axes.barh(np.arange(len(rates)) + 0.17 * place - 0.34, rates, 0.16, color=colour, label=name)
         if name == "nearkin":
-            gains = [f"{math.floor(10 * ratio(times)) / 10} times the fastest peer" for times in results.values()]
+            gains = [f"{ratio(times):.1f} times the fastest peer" for times in results.values()]
             axes.bar_label(bars, gains, padding=4, color=colour, fontsize=8, fontweight="bold")
     axes.set_yticks(range(len(results)), list(results))
     axes.invert_yaxis()
