@@ -76,7 +76,8 @@ class BayesModel(Model):
         return np.stack(posterior(self._scores(self.columns.read(rows)).T, np.exp, np.maximum), axis=1)
 
     def describe(self) -> str:
-        return f"naive Bayes for {len(self.totals):,} classes from {len(self.tallies):,} columns"
+        columns = len(self.tallies)
+        return f"naive Bayes for {len(self.totals):,} classes from {columns:,} column{'s' * (columns != 1)}"
 
     @property
     def importances(self) -> np.ndarray:

@@ -37,8 +37,8 @@ def encode_targets(targets: Any, count: int, task: str) -> tuple[np.ndarray, np.
     if task == REGRESSION:
         try:
             targets = targets.astype(np.float64)
-        except (TypeError, ValueError) as error:
-            raise NearkinError(f"regression needs targets that are numbers: {error}") from None
+        except (TypeError, ValueError):
+            raise NearkinError("regression needs targets that are numbers; for labels, use classification") from None
     if targets.dtype == object:
         missing = np.array([not isinstance(target, str) and not as_text(target) for target in targets.tolist()], bool)
     else:

@@ -29,6 +29,7 @@ _HAM = (
 
 
 def example_models() -> dict[str, Any]:
+    """The models that `nearkin demo --serve` shows, by name."""
     from sklearn.datasets import load_diabetes, load_wine
 
     wine, diabetes = load_wine(), load_diabetes(scaled=False)
