@@ -15,6 +15,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -56,7 +57,8 @@ def run_server(path, port, peer_data):
         from sklearn.neighbors import KNeighborsClassifier
 
         peer = KNeighborsClassifier().fit(*peer_data)
-        model.predict = lambda rows: peer.predict(np.array([list(row.values()) for row in rows]))
+        used = itemgetter(*(column.name for column in model.columns.used))
+        model.predict = lambda rows: peer.predict(np.array(list(map(used, rows))))
     web.serve({"model": model}, port=port)
 
 

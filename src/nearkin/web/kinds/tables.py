@@ -36,16 +36,23 @@ def add_routes(api: Api, model: Any) -> dict[str, Any]:
         {"type": "array", "minItems": len(names), "maxItems": len(names), "description": "Every column, in order."},
     ]
     is_large = isinstance(model, TableModel) and len(model.examples.index) * model.examples.index.width > _QUICK_VALUES
+    # A model of an array counts the columns, and so needs even those that it set aside.
+    blank = dict.fromkeys([] if model.columns.named or len(used) == len(names) else names)
+
+    def read(given: list[Any]) -> list[dict[str, Any]]:
+        checked = records(given, names, needed)
+        return [blank | record for record in checked] if blank else checked
+
     rows = predicting.Rows(
         {"anyOf": shapes},
         samples[0],
-        lambda given: records(given, names, needed),
+        read,
         _ROWS_AT_ONCE,
         0 if is_large else _QUICK_ROWS,
         neighbours=_neighbours,
     )
     facts = predicting.add_routes(api, model, rows)
-    model.predict(samples[:1] * 256)  # a batch takes other code than one row does
+    model.predict(read(samples[:1] * 256))  # a batch takes other code than one row does
     importances = model.importances[model.columns.places].tolist()
     columns = [_described(*pair) for pair in zip(used, importances, strict=True)]
     return facts | {"kind": "table", "columns": columns, "samples": samples}
