@@ -48,9 +48,10 @@ def cases():
         yield "letters", letters[:, 1:].to_numpy().astype(float), letters[:, 0].to_numpy()
 
 
-def run_server(path, port, peer_data):
+def run_server(path, port, peer_data, pooled):
     from nearkin import web
     from nearkin.loading import open_model
+    from nearkin.web.kinds import predicting
 
     model = open_model(path)
     if peer_data:
@@ -59,14 +60,16 @@ def run_server(path, port, peer_data):
         peer = KNeighborsClassifier().fit(*peer_data)
         used = itemgetter(*(column.name for column in model.columns.used))
         model.predict = lambda rows: peer.predict(np.array(list(map(used, rows))))
+    if not pooled:
+        predicting.Pool = lambda _: None
     web.serve({"model": model}, port=port)
 
 
 @contextmanager
-def server(path, peer_data=None):
+def server(path, peer_data=None, pooled=True):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    process = multiprocessing.get_context("spawn").Process(target=run_server, args=(path, port, peer_data))
+    process = multiprocessing.get_context("spawn").Process(target=run_server, args=(path, port, peer_data, pooled))
     process.start()
     try:
         while process.is_alive():
@@ -106,15 +109,14 @@ def speed(folder, seconds):
         model, training, questions = prepared(folder, rows, labels)
         (folder / "bodies").write_text("\n".join(map(json.dumps, questions)))
         rates = []
-        for peer_data in (None, training):
-            with server(folder / "model.nk", peer_data) as (port, _):
+        for peer_data, pooled in ((None, True), (training, False), (training, True)):
+            with server(folder / "model.nk", peer_data, pooled) as (port, _):
                 rates.append([requests_a_second(port, clients, folder, seconds) for clients in (1, 32)])
         size = "{:,} x {}".format(*training[0].shape)
-        for clients, ours, theirs in zip((1, 32), *rates, strict=True):
-            lines.append(
-                [f"{name}, {size}", model.k_, clients, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.1f}"]
-            )
-    return markdown_table(["Examples", "Tuned k", "Clients", "nearkin", "scikit-learn", "Ratio"], lines)
+        for clients, ours, *theirs in zip((1, 32), *rates, strict=True):
+            peers = [f"{rate:,.0f} ({ours / rate:.1f}×)" for rate in theirs]
+            lines.append([f"{name}, {size}", model.k_, clients, f"{ours:,.0f}", *peers])
+    return markdown_table(["Examples", "Tuned k", "Clients", "nearkin", "scikit-learn", "scikit-learn, pooled"], lines)
 
 
 def soak(folder, seconds, clients=32):
@@ -127,14 +129,15 @@ def soak(folder, seconds, clients=32):
         connection, count = http.client.HTTPConnection("127.0.0.1", port, timeout=60), 0
         while time.monotonic() < end:
             count, turn = count + 1, (turn + 1) % len(questions)
-            explains = count % 10 == 0
-            body = json.dumps(questions[turn] | ({} if explains else {"probabilities": True})).encode()
+            explains, in_full = count % 10 == 0, count % 10 == 5
+            body = json.dumps(questions[turn] | {"probabilities": True} if in_full else questions[turn]).encode()
             connection.request("POST", "/explain" if explains else "/predict", body)
             answer = json.load(connection.getresponse())
             if explains:
                 assert answer["explanations"][0]["probabilities"][0]["probability"] == max(truths[turn][0])
             else:
-                assert answer["probabilities"] == truths[turn]
+                assert answer["predictions"] == [model.classes_[np.argmax(truths[turn])]]
+                assert not in_full or answer["probabilities"] == truths[turn]
         return count
 
     with server(folder / "model.nk") as (port, pid), ThreadPoolExecutor(clients) as pool:
@@ -147,8 +150,8 @@ def soak(folder, seconds, clients=32):
     memory = ", ".join(f"{size:.0f}" for size in sizes)
     return (
         f"{clients} clients made {total:,} requests of the {name} model in {seconds} s, a tenth of them to `/explain`. "
-        f"None failed, and every\nprobability equalled the library's. The server's memory, every {seconds / 6:g} s: "
-        f"{memory} MB."
+        f"None failed, and every\nlabel and probability equalled the library's. "
+        f"The server's memory, every {seconds / 6:g} s:\n{memory} MB."
     )
 
 
@@ -158,7 +161,7 @@ if __name__ == "__main__":
     parser.add_argument("--write", action="store_true", help="put the result in docs/serving.md")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        text = speed(Path(scratch), 2) if arguments.part == "speed" else soak(Path(scratch), 30)
+        text = speed(Path(scratch), 1) if arguments.part == "speed" else soak(Path(scratch), 30)
     print(text)
     if arguments.write:
         write_section("serving.md", arguments.part, text)

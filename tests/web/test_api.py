@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import io
 import json
@@ -9,8 +10,10 @@ import soundfile
 from made_media import letter, tune
 from PIL import Image
 
+from nearkin import NearkinError
 from nearkin.web.api import LARGEST_BODY
 from nearkin.web.fields import picture_url
+from nearkin.web.pooling import Pool
 
 ROW = {"size": 7.5, "<b>skin</b>": "smooth", "ripe": True, "picked": "2024-03-01"}
 
@@ -149,4 +152,22 @@ def test_concurrent_clients_get_their_own_answers(post, models):
     batches = [[ROW | {"size": 1 + turn / 8}] * (1 if turn % 2 else 20) for turn in range(64)]
     with ThreadPoolExecutor(32) as pool:
         answers = list(pool.map(lambda rows: post("prices/predict", rows=rows)["predictions"], batches))
-    assert answers == [models["prices"].predict(rows).tolist() for rows in batches]
+    assert answers == [pytest.approx(models["prices"].predict(rows), rel=1e-6) for rows in batches]
+
+
+def test_a_pool_shares_a_call_but_not_a_fault():
+    calls = []
+
+    def halved(numbers):
+        calls.append(numbers)
+        if 17 in numbers:
+            raise NearkinError("not that one")
+        return [number / 2 for number in numbers]
+
+    async def ask_together(pool):
+        return await asyncio.gather(*map(pool.answer, range(20)))
+
+    with ThreadPoolExecutor(1) as thread:  # Playwright may be running a loop in this one
+        answers = thread.submit(asyncio.run, ask_together(Pool(halved))).result()
+    assert answers == [number / 2 for number in range(16)] + [None] * 4
+    assert len(calls) == 2

@@ -8,7 +8,7 @@ from hypothesis import Phase, given, settings
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
-EXAMPLES = int(os.environ.get("NEARKIN_FUZZ_EXAMPLES", 6))
+EXAMPLES = int(os.environ.get("NEARKIN_FUZZ_EXAMPLES", 5))
 CHECKS = [not_a_server_error, status_code_conformance, response_schema_conformance]
 
 

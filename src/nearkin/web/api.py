@@ -17,6 +17,7 @@ from pydantic_core import to_json, to_jsonable_python
 from starlette.requests import ClientDisconnect
 
 from nearkin.errors import NearkinError
+from nearkin.web.pooling import Pool
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 
@@ -37,6 +38,9 @@ class Question(BaseModel):
         """Whether answering takes about as long as handing it to a thread would."""
         return False
 
+    def can_pool(self) -> bool:
+        return False
+
 
 class Problem(BaseModel):
     detail: str
@@ -50,23 +54,29 @@ class Api:
     def get(self, path: str) -> Callable[[Endpoint], Endpoint]:
         return lambda endpoint: self._add("GET", path, endpoint, None)
 
-    def post(self, path: str, example: dict[str, Any], warm: bool = True) -> Callable[[Endpoint], Endpoint]:
+    def post(
+        self, path: str, example: dict[str, Any], warm: bool = True, pool: Pool | None = None
+    ) -> Callable[[Endpoint], Endpoint]:
         """The example goes in the docs. With `warm`, it is also answered now, which loads what the route needs."""
 
         def add(endpoint: Endpoint) -> Endpoint:
             if warm:
                 _answer(endpoint, endpoint.__annotations__["question"].model_validate_json(to_json(example)))
             content = {"application/json": {"example": to_jsonable_python(example)}}
-            return self._add("POST", path, endpoint, {"requestBody": {"content": content}})
+            return self._add("POST", path, endpoint, {"requestBody": {"content": content}}, pool)
 
         return add
 
-    def _add(self, method: str, path: str, endpoint: Endpoint, extra: dict[str, Any] | None) -> Endpoint:
+    def _add(
+        self, method: str, path: str, endpoint: Endpoint, extra: dict[str, Any] | None, pool: Pool | None = None
+    ) -> Endpoint:
         form, jobs = endpoint.__annotations__.get("question"), self._jobs
 
         async def handle(request: Request) -> Response:
             try:
                 questions = [form.model_validate_json(await _body(request))] if form else []
+                if pool and questions[0].can_pool() and (answer := await pool.answer(questions[0])):
+                    return _as_json(answer)
                 if form and questions[0].is_quick():
                     return _answer(endpoint, *questions)
                 return await to_thread.run_sync(_answer, endpoint, *questions, limiter=jobs)
@@ -109,6 +119,10 @@ def _answer(endpoint: Callable[..., Any], *questions: Question) -> Response:
         _notes.reset(mark)
     if notes:
         answer = answer | {"notes": list(dict.fromkeys(notes))}
+    return _as_json(answer)
+
+
+def _as_json(answer: Any) -> Response:
     return Response(to_json(answer, inf_nan_mode="null", fallback=str), media_type="application/json")
 
 

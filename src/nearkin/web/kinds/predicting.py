@@ -18,6 +18,7 @@ from nearkin.learn.model import Model
 from nearkin.learn.nearest_model import NearestModel
 from nearkin.web.api import Api, Question
 from nearkin.web.fields import MOST_ROWS, Coverage, rows_of
+from nearkin.web.pooling import Pool
 
 _MOST_EXPLAINED, _MOST_NEIGHBOURS, _MOST_PROBABILITIES = 100, 200, 5_000_000
 _LIKELIEST_CLASSES = 10
@@ -108,11 +109,18 @@ def add_routes(api: Api, model: Model, rows: Rows) -> dict[str, Any]:
         def is_quick(self) -> bool:
             return len(self.rows) <= rows.quick
 
+        def can_pool(self) -> bool:
+            return len(self.rows) == 1 <= rows.quick and self.coverage is None and not self.probabilities
+
     class Explain(Question):
         rows: rows_of(schema, _MOST_EXPLAINED)  # type: ignore[valid-type]
         n: int = Field(12, ge=1, le=_MOST_NEIGHBOURS, description="How many neighbours: those with the largest shares.")
 
-    @api.post("/predict", example)
+    def predict_all(questions: list[Predict]) -> list[Predictions]:
+        together = model.predict(rows.read([question.rows[0] for question in questions]))
+        return [{"predictions": [prediction]} for prediction in together.tolist()]
+
+    @api.post("/predict", example, pool=Pool(predict_all))
     def predict(question: Predict) -> Predictions:
         """A prediction for each row, in order."""
         if question.probabilities and model.classes is None:

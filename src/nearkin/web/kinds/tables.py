@@ -11,9 +11,10 @@ from nearkin.learn.table_model import TableModel
 from nearkin.web.api import Api
 from nearkin.web.fields import records
 from nearkin.web.kinds import predicting
+from nearkin.web.pooling import MOST_POOLED
 
 _SAMPLES, _CELLS_IN_SAMPLES, _MOST_LEVELS = 20, 20_000, 2000
-_ROWS_AT_ONCE, _QUICK_ROWS, _QUICK_VALUES = 8192, 16, 20_000_000
+_ROWS_AT_ONCE, _QUICK_VALUES = 8192, 20_000_000
 
 # A number may also come as a string, as it does from a form or a CSV file.
 _ANY: frozenset[type] = frozenset({int, float, str, bool, type(None)})
@@ -48,7 +49,7 @@ def add_routes(api: Api, model: Any) -> dict[str, Any]:
         samples[0],
         read,
         _ROWS_AT_ONCE,
-        0 if is_large else _QUICK_ROWS,
+        0 if is_large else MOST_POOLED,
         neighbours=_neighbours,
     )
     facts = predicting.add_routes(api, model, rows)
@@ -80,8 +81,7 @@ def _samples(model: Any) -> list[dict[str, Any]]:
     """Rows with which to fill a form: some of the examples, or a middling row if the model keeps none."""
     used = model.columns.used
     if not isinstance(model, TableModel):
-        cells = [0 if one.low is None or one.kind == BOOLEAN else (one.low + one.high) / 2 for one in used]
-        return [{one.name: _as_json(one, cell, [""]) for one, cell in zip(used, cells, strict=True)}]
+        return [{column.name: _as_json(column, _middle(column)) for column in used}]
     counted = np.flatnonzero(model.examples.points >= 0)
     count = min(len(counted), _SAMPLES, 1 + _CELLS_IN_SAMPLES // len(used))
     picked = np.random.default_rng(0).choice(counted, count, replace=False)
@@ -90,6 +90,13 @@ def _samples(model: Any) -> list[dict[str, Any]]:
         {column.name: _as_json(column, row[place], texts.get(place)) for place, column in enumerate(used)}
         for row in values.tolist()
     ]
+
+
+def _middle(column: Column) -> float:
+    if column.low is None or column.high is None:
+        return 0
+    middle = (column.low + column.high) / 2
+    return middle // 1 if column.low % 1 == column.high % 1 == 0 else float(f"{middle:.12g}")
 
 
 def _as_json(column: Column, cell: float, texts: list[str] | None = None) -> Any:

@@ -11,9 +11,10 @@ export function colourOf(model, label) {
 export const dot = (colour) => h("i.dot", { style: { background: colour } });
 
 export function verdictCard(model, found, more) {
+  const label = labelOf(model, found.prediction);
   return card(
     model.target ? `Predicted ${model.target}` : "Prediction",
-    h("p.verdict", { role: "status" }, labelOf(model, found.prediction)),
+    h(label.length > 12 ? "p.verdict.long" : "p.verdict", { role: "status" }, label),
     found.probabilities && chances(model, found.probabilities),
     found.interval && interval(found),
     found.unusual && h("p.note", `Take care: ${found.unusual}.`),
