@@ -2,7 +2,7 @@
 
 import socket
 import threading
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import httpx
 import numpy as np
@@ -84,6 +84,18 @@ def running(app):
         finally:
             server.should_exit = True
             thread.join()
+
+
+@pytest.fixture
+def client_of():
+    """Serves one more model, for one test."""
+    with ExitStack() as stack:
+
+        def start(model):
+            url = stack.enter_context(running(web.create_app({"model": model})))
+            return stack.enter_context(httpx.Client(base_url=url, timeout=300, trust_env=False))
+
+        yield start
 
 
 @pytest.fixture(scope="session")

@@ -6,11 +6,9 @@ import numpy as np
 import polars as pl
 import pytest
 import scipy.sparse
-from fastapi.testclient import TestClient
 from made_media import letters
 
 from nearkin import Classifier, Forecaster, Index, NaiveBayes, Recommender, Regressor
-from nearkin.web import create_app
 
 RANDOM = np.random.default_rng(0)
 WITH_A_CONSTANT, LABELS = np.c_[np.ones(20), RANDOM.random((20, 2))], np.arange(20) % 2
@@ -45,8 +43,8 @@ MODELS = {
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_each_route_answers_its_example(name):
-    client = TestClient(create_app({"model": MODELS[name]()}), "http://localhost")
+def test_each_route_answers_its_example(client_of, name):
+    client = client_of(MODELS[name]())
     for path, methods in client.get("/openapi.json").json()["paths"].items():
         if "post" in methods:
             response = client.post(path, json=methods["post"]["requestBody"]["content"]["application/json"]["example"])

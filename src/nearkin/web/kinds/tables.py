@@ -46,7 +46,7 @@ def add_routes(api: Api, model: Any) -> dict[str, Any]:
 
     rows = predicting.Rows(
         {"anyOf": shapes},
-        samples[0],
+        {name: "" if value is None else value for name, value in samples[0].items()},  # the docs would drop a null
         read,
         _ROWS_AT_ONCE,
         0 if is_large else MOST_POOLED,
