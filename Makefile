@@ -23,7 +23,8 @@ FUZZ_SECONDS ?= 30
 fuzz: $(VENV)/has-fuzz
 	for target in $(FUZZ_TARGETS); do \
 		PYTHONPATH=src:tests NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(VENV)/bounds-cache $(BIN)/python -m fuzz.run $$target \
-			-max_total_time=$(FUZZ_SECONDS) -timeout=60 -artifact_prefix=tests/fuzz/findings/$$target- || exit; \
+			-max_total_time=$(FUZZ_SECONDS) -timeout=60 -len_control=0 \
+			-artifact_prefix=tests/fuzz/findings/$$target- || exit; \
 	done
 
 lint: $(VENV)/has-dev
