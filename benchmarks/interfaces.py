@@ -22,7 +22,30 @@ from benchmarks.typeset import typeset
 from nearkin.ocr import teach
 
 RNG = np.random.default_rng(0)
-WORDS = np.array("the and of to in is that it was for on are with they be at one have this from".split())
+WORDS = np.array(
+    [
+        "the",
+        "and",
+        "of",
+        "to",
+        "in",
+        "is",
+        "that",
+        "it",
+        "was",
+        "for",
+        "on",
+        "are",
+        "with",
+        "they",
+        "be",
+        "at",
+        "one",
+        "have",
+        "this",
+        "from",
+    ]
+)
 
 
 class Job(NamedTuple):
@@ -42,7 +65,9 @@ def search(count: int) -> Job:
     np.save("queries.npy", queries)
     commands = "index points.npy -o model.nk", "search model.nk queries.npy"
     body = {"queries": queries.tolist(), "k": 10}
-    return Job(lambda: nearkin.Index(points), commands[0], lambda index: index.search(queries), commands[1], "/search", body)
+    return Job(
+        lambda: nearkin.Index(points), commands[0], lambda index: index.search(queries), commands[1], "/search", body
+    )
 
 
 def table(count: int) -> Job:
@@ -66,7 +91,9 @@ def glyphs(count: int) -> Job:
 
     digits = load_digits()
     chosen = RNG.integers(len(digits.target), size=count + 1000)
-    pictures = np.pad(np.kron(digits.images[chosen].astype(np.uint8), np.ones((3, 3), np.uint8)), ((0, 0), (2, 2), (2, 2)))
+    pictures = np.pad(
+        np.kron(digits.images[chosen].astype(np.uint8), np.ones((3, 3), np.uint8)), ((0, 0), (2, 2), (2, 2))
+    )
     pictures *= RNG.integers(10, 16, pictures.shape, np.uint8)
     for name, array in (("train", pictures[1000:]), ("labels", digits.target[chosen[1000:]]), ("new", pictures[:1000])):
         np.save(f"{name}.npy", array)
@@ -105,7 +132,9 @@ def messages(count: int) -> Job:
         return learner
 
     commands = "spam learn train.csv --store model.nk", "spam check new.csv --store model.nk"
-    return Job(fit, commands[0], lambda model: model.score(texts[:1000]), commands[1], "/predict", {"rows": texts[:1000]})
+    return Job(
+        fit, commands[0], lambda model: model.score(texts[:1000]), commands[1], "/predict", {"rows": texts[:1000]}
+    )
 
 
 def days(count: int) -> Job:
@@ -166,7 +195,13 @@ def http_seconds(job: Job) -> float:
 def measure(job: Job) -> list[float | None]:
     fitting, model = best_of(job.fit, repeats=2, patience=2)
     by_command = command_seconds(job.fit_command, fresh=True) if job.fit_command else model.save("model.nk")
-    return [fitting, by_command, best_of(lambda: job.use(model))[0], command_seconds(job.use_command), http_seconds(job)]
+    return [
+        fitting,
+        by_command,
+        best_of(lambda: job.use(model))[0],
+        command_seconds(job.use_command),
+        http_seconds(job),
+    ]
 
 
 def main() -> None:
@@ -179,7 +214,9 @@ def main() -> None:
             warm_up.use(warm_up.fit())
         for size in (small, usual, 10 * usual):
             with tempfile.TemporaryDirectory() as folder, chdir(folder):
-                rows.append([name, f"{size:,}", *("" if time is None else f"{time:.3f}" for time in measure(make(size)))])
+                rows.append(
+                    [name, f"{size:,}", *("" if time is None else f"{time:.3f}" for time in measure(make(size)))]
+                )
                 print(*rows[-1], file=sys.stderr)
     header = ["Seconds", "Size", "Fit: Python", "Fit: command", "Use: Python", "Use: command", "Use: HTTP"]
     print(result := markdown_table(header, rows))

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import oracle
 import pytest
+from threadpoolctl import threadpool_info
 
 import nearkin
-from nearkin.search.threads import run_parallel, slices, thread_count
+from nearkin.search.threads import one_blas_thread, run_parallel, slices, thread_count
 
 LARGE_SEARCH = """
 import logging, numpy, nearkin
@@ -57,6 +58,15 @@ def test_threads_can_be_capped(monkeypatch):
     assert set(run_parallel(lambda _: threading.get_ident(), range(50))) == {threading.get_ident()}
     with pytest.raises(nearkin.NearkinError, match="1 or more"):
         nearkin.set_threads(0)
+
+
+def test_overlapping_limits_on_blas_leave_it_as_it_was():
+    before, first, second = threadpool_info(), one_blas_thread(), one_blas_thread()
+    first.__enter__()
+    with second:
+        first.__exit__(None, None, None)
+        assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} <= {1}
+    assert threadpool_info() == before
 
 
 def test_ctrl_c_drops_the_work_that_has_not_started():

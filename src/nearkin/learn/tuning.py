@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from nearkin.features.basis import Basis
 from nearkin.features.column import Column
@@ -26,9 +25,8 @@ from nearkin.learn.model import Settings
 from nearkin.learn.trend import TrendFitter
 from nearkin.learn.tuned_vote import FITTED, TunedVote
 from nearkin.search.index import Index
-from nearkin.search.threads import run_parallel
+from nearkin.search.threads import one_blas_thread, run_parallel
 
-_BLAS = ThreadpoolController().select(user_api="blas")
 _FOLDS, _LARGEST_FOLD = 4, 4000
 _MOST_PUT_AWAY, _FEWEST_SHUFFLED = 3000, 100
 _MOST_TRIED, _PLACES_TRIED = 2400, 1 << 21
@@ -68,8 +66,7 @@ class Table:
 
 def tune(table: Table, settings: Settings, fixed: Geometry | None) -> Tuned:
     """`fixed` is the geometry for a metric that cannot be learnt."""
-    # The matrices are small, and the idle threads of NumPy's and SciPy's two BLAS copies slow each other down.
-    with _BLAS.limit(limits=1):
+    with one_blas_thread():
         return _tuned(table, settings, fixed)
 
 

@@ -8,6 +8,7 @@ from nearkin.search.kernels.coding import POINT_LEVELS, Frame
 from nearkin.search.kernels.tile import TILE
 from nearkin.search.metrics import Metric
 from nearkin.search.records import AS_IS, MANHATTAN, NEGATIVE_DOT
+from nearkin.search.threads import one_blas_thread
 
 _PILOT_ROWS, _PROBES = 512, 64
 _FLOAT32_DRIFT = 2.0**-22
@@ -61,7 +62,8 @@ def choose_frame(points: np.ndarray, ids: np.ndarray, metric: Metric, simple: bo
         # The mean squared cosine between rows is about 1 over the number of directions that matter.
         cosines = products**2 / np.maximum(np.outer(norms[:_PROBES], norms[_PROBES:]), 2.0**-200)
         if cosines.mean() * width > 4:
-            return _with_axes(frame, tamed(draw(_AXES_SAMPLE)), _LEFT_OUT * np.median(gaps), generator)
+            with one_blas_thread():
+                return _with_axes(frame, tamed(draw(_AXES_SAMPLE)), _LEFT_OUT * np.median(gaps), generator)
     return frame
 
 

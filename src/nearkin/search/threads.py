@@ -5,9 +5,11 @@ does neither.
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
+from threading import Lock
 from typing import Any, TypeVar
 
 from nearkin.errors import NearkinError
@@ -16,6 +18,8 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _cap: int | None = None
+_blas_lock = Lock()
+_blas_limits: list[Any] = []
 
 
 def set_threads(count: int | None) -> None:
@@ -80,6 +84,25 @@ def slices(count: int, most: int, least: int = 1, multiple: int = 1) -> list[sli
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For small matrices beside our own threads, from which BLAS's idle ones would take cores by spinning.
+
+    The limit is the whole process's, so only the last block to end lifts it.
+    """
+    from threadpoolctl import threadpool_limits
+
+    with _blas_lock:
+        _blas_limits.append(_blas_limits[0] if _blas_limits else threadpool_limits(1, "blas"))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            limit = _blas_limits.pop()
+            if not _blas_limits:
+                limit.restore_original_limits()
+
+
 def _positive(count: int | str, name: str) -> int:
     if not str(count).isdecimal() or int(count) < 1:
         raise NearkinError(f"{name} must be a whole number of 1 or more, not {count!r}")
@@ -93,3 +116,6 @@ def _pool() -> ThreadPoolExecutor:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(
+        before=_blas_lock.acquire, after_in_parent=_blas_lock.release, after_in_child=_blas_lock.release
+    )

@@ -78,8 +78,8 @@ def add_routes(api: Api, spam_filter: SpamFilter) -> dict[str, Any]:
     @api.post("/predict", {"rows": [_EXAMPLE]})
     def predict(question: Messages) -> Verdicts:
         """The verdict on each of several messages."""
-        judged = [spam_filter.check(message.encode()) for message in question.rows]
-        return {"predictions": [one.verdict for one in judged], "probabilities": [one.probability for one in judged]}
+        probabilities = spam_filter.score(message.encode() for message in question.rows).tolist()
+        return {"predictions": list(map(spam_filter.verdict, probabilities)), "probabilities": probabilities}
 
     totals = spam_filter.totals
     description = f"a spam filter that has learnt {totals.spam:,} spam and {totals.ham:,} good messages"
