@@ -14,7 +14,7 @@ with needs_extra("charts"):
     import matplotlib
     from matplotlib.figure import Figure
 
-INK, MUTED, FAINT, BLUE, ORANGE, RED = "#1c2430", "#667085", "#e4e7ec", "#2563c9", "#e08a1e", "#d1242f"
+INK, MUTED, FAINT, BLUE, ORANGE = "#1c2430", "#667085", "#e4e7ec", "#2563c9", "#e08a1e"
 PALETTE = (BLUE, ORANGE, "#159a7a", "#9a5bc7", "#56b4e9", "#8c5a3c", "#e377c2", "#a8a421", "#12406b", "#7fd08a")
 _STYLE: dict[Any, Any] = {
     "font.size": 10,
