@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Integral
+from typing import Any
 
 
 class NearkinError(ValueError):
@@ -16,6 +18,12 @@ class RowError(NearkinError):
 
     def __str__(self) -> str:
         return "row {} {}".format(*self.args)
+
+
+def checked_count(value: Any, name: str) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or value < 1:
+        raise NearkinError(f"{name} must be a whole number of 1 or more, not {value!r}")
+    return int(value)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from nearkin.errors import NearkinError
+from nearkin.errors import NearkinError, checked_count
 from nearkin.forecast.history import FEWEST_ROWS, History
 from nearkin.forecast.notes import Notes
 from nearkin.forecast.recipe import Recipe
@@ -34,7 +34,7 @@ def questions(history: History, steps: Any, notes: Notes) -> Iterator[Question]:
     """`steps` is a number, the coming days as a frame or a list, or None for the empty rows or else one step."""
     frame = None
     if isinstance(steps, Integral | float | str):
-        steps = checked_steps(steps)
+        steps = checked_count(steps, "steps")
     elif steps is not None:
         if (isinstance(steps, list | tuple) or hasattr(steps, "dtype")) and not any(
             isinstance(row, Mapping) for row in steps
@@ -60,12 +60,6 @@ def questions(history: History, steps: Any, notes: Notes) -> Iterator[Question]:
             continue
         yield _question(history, name, past, coming[:count], count, notes)
     notes.check()
-
-
-def checked_steps(steps: Any, name: str = "steps") -> int:
-    if not isinstance(steps, Integral) or isinstance(steps, bool) or steps < 1:
-        raise NearkinError(f"{name} must be a whole number of 1 or more, not {steps!r}")
-    return int(steps)
 
 
 def _question(

@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from nearkin.errors import NearkinError
+from nearkin.errors import NearkinError, checked_count
 from nearkin.files.atomic import PathLike
 from nearkin.files.frames import is_pandas, like_input
 from nearkin.files.model_file import State, write_model
 from nearkin.forecast.backtest import Backtest, run_backtest
-from nearkin.forecast.coming import PLACE, checked_steps, questions
+from nearkin.forecast.coming import PLACE, questions
 from nearkin.forecast.history import FEWEST_ROWS, History, Options
 from nearkin.forecast.notes import Notes
 from nearkin.forecast.occasions import public_holidays
@@ -87,7 +87,7 @@ class Forecaster:
 
     def explain(self, steps: Any = None, n: int = 5) -> Any:
         """The `n` most similar past days behind each forecast, with what each implies for it and its weight."""
-        history, n = self.history, checked_steps(n, "n")
+        history, n = self.history, checked_count(n, "n")
         return self._result(
             [similar_days(history, question, n) for question in questions(history, steps, Notes(history))], steps
         )
@@ -100,8 +100,8 @@ class Forecaster:
         `last` is by default 365, or half of a shorter history. Without `history`, the fitted one is tested.
         """
         tidied = self.history if history is None else self._read(history, extra)
-        last = None if last is None else checked_steps(last, "last")
-        rows, summary = run_backtest(tidied, last, checked_steps(steps), _checked_coverage(coverage))
+        last = None if last is None else checked_count(last, "last")
+        rows, summary = run_backtest(tidied, last, checked_count(steps, "steps"), _checked_coverage(coverage))
         return Backtest(like_input(rows, self._sample if history is None else history), summary)
 
     def save(self, path: PathLike) -> None:

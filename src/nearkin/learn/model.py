@@ -2,12 +2,11 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from nearkin.errors import NearkinError
+from nearkin.errors import NearkinError, checked_count
 from nearkin.files.atomic import PathLike
 from nearkin.files.model_file import State, write_model
 from nearkin.files.soundness import require_sound
@@ -30,8 +29,8 @@ class Settings:
     method: str = "knn"  # or "bayes"
 
     def __post_init__(self) -> None:
-        if self.k is not None and (not isinstance(self.k, Integral) or isinstance(self.k, bool) or self.k < 1):
-            raise NearkinError(f"k must be a whole number of 1 or more, not {self.k!r}")
+        if self.k is not None:
+            checked_count(self.k, "k")
         if self.features not in FEATURES:
             raise NearkinError(f"features must be one of {', '.join(FEATURES)}, not {self.features!r}")
 

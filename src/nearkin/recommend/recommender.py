@@ -3,13 +3,13 @@
 import logging
 import sys
 from collections.abc import Callable, Mapping
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from nearkin.errors import NearkinError
+from nearkin.errors import NearkinError, checked_count
 from nearkin.files.atomic import PathLike
 from nearkin.files.frames import is_pandas, like_input
 from nearkin.files.model_file import State, write_model
@@ -50,7 +50,7 @@ class Recommender:
             )
         self._feedback, self._method = (
             feedback,
-            Method(bool(plain), _TEXTBOOK_K if k is None else _count(k, "k"), metric),
+            Method(bool(plain), _TEXTBOOK_K if k is None else checked_count(k, "k"), metric),
         )
         self._known: Fitted | None = None
         self._wants_pandas = False
@@ -107,7 +107,7 @@ class Recommender:
         users = known.users.values if users is None else _several(users)
         numbers = self._users(users)
         people = known.people(numbers)
-        lists = known.lists(people, _count(n), self._allowed(allow))
+        lists = known.lists(people, checked_count(n, "n"), self._allowed(allow))
         ids = known.users.values.gather(numbers) if numbers.min(initial=0) >= 0 else as_ids(users)
         table = {"user": ids.gather(lists.owners), **known.catalogue.table(lists.ids, score=lists.values)}
         return self._frame(table | {"reason": wording.reasons(known, people, lists)} if reasons else table)
@@ -117,7 +117,7 @@ class Recommender:
         known, person = self._fitted, self._newcomer(ratings, tastes)
         if not tastes and (advice := self._advice(person)):
             logging.getLogger("nearkin").warning(advice)
-        lists = known.lists(person, _count(n), self._allowed(allow))
+        lists = known.lists(person, checked_count(n, "n"), self._allowed(allow))
         table = known.catalogue.table(lists.ids, score=lists.values)
         return self._frame(table | {"reason": wording.reasons(known, person, lists)})
 
@@ -134,20 +134,20 @@ class Recommender:
         """The users nearest to a user, or to a newcomer's ratings: user, distance, and how many items are shared."""
         person = self._person(user)
         distances, shared = self._fitted.crowd.distances(person.ratings, person.users[0])
-        nearest = largest(-distances, _count(n))
+        nearest = largest(-distances, checked_count(n, "n"))
         users = self._fitted.users.values.gather(nearest)
         return self._frame({"user": users, "distance": distances[nearest], "shared": shared[nearest]})
 
     def similar_items(self, item: Any, n: int = 10) -> Any:
         """The items liked by the same users: item and similarity, from 0 to 1."""
         catalogue = self._fitted.catalogue
-        nearest = self._fitted.similar_items(catalogue.find_all([item])[0], _count(n))
+        nearest = self._fitted.similar_items(catalogue.find_all([item])[0], checked_count(n, "n"))
         return self._frame(catalogue.table(nearest.ids, similarity=nearest.values))
 
     def ask(self, n: int = 10, *, rated: Any = None) -> Any:
         """Well-known and varied items for a newcomer to rate, unlike those `rated` so far: item, and its users."""
         known = self._fitted.catalogue.find_all(list(rated)) if rated is not None else np.zeros(0, np.int64)
-        return self._listing(self._fitted.variety.well_known_and_varied(_count(n), known))
+        return self._listing(self._fitted.variety.well_known_and_varied(checked_count(n, "n"), known))
 
     def advice(self, ratings: Any) -> str | None:
         """A sentence for a newcomer whose ratings are too alike to tell much, and otherwise None."""
@@ -155,7 +155,9 @@ class Recommender:
 
     def search(self, text: str, n: int = 10) -> Any:
         """The items whose titles match some words, the best known first: item, and its users."""
-        return self._listing(self._fitted.catalogue.search(str(text), self._fitted.ratings.counts)[: _count(n)])
+        return self._listing(
+            self._fitted.catalogue.search(str(text), self._fitted.ratings.counts)[: checked_count(n, "n")]
+        )
 
     def evaluate(
         self,
@@ -176,7 +178,7 @@ class Recommender:
         from nearkin.recommend.evaluation import evaluate
 
         log = _first_log(_read(ratings, plays, self._feedback, columns, layout), None, None)
-        return like_input(evaluate(self._method, log, split, share, _count(n), liked), ratings)
+        return like_input(evaluate(self._method, log, split, share, checked_count(n, "n"), liked), ratings)
 
     @property
     def scale(self) -> tuple[float, float] | None:
@@ -306,9 +308,3 @@ def _numbers(ids: Any, role: str, find: Callable[[Any], np.ndarray], unknown: Ca
         )
         logging.getLogger("nearkin").warning(f"Nothing is known of {role} {named}.")
     return numbers
-
-
-def _count(value: Any, name: str = "n") -> int:
-    if not isinstance(value, Integral) or isinstance(value, bool) or value < 1:
-        raise NearkinError(f"{name} must be a whole number of 1 or more, not {value!r}")
-    return int(value)

@@ -1,13 +1,12 @@
 """`Index`: exact nearest neighbours, ordered by (distance, id)."""
 
 from dataclasses import astuple, replace
-from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from nearkin.errors import NearkinError
+from nearkin.errors import NearkinError, checked_count
 from nearkin.files.atomic import PathLike
 from nearkin.files.model_file import State, is_array, require, write_model
 from nearkin.lazy import resolve
@@ -25,9 +24,7 @@ _QUERIES_PER_BUILD = 50
 
 
 def check_k(k: Any, eligible: float = np.inf) -> None:
-    if not isinstance(k, Integral) or isinstance(k, bool) or k < 1:
-        raise NearkinError(f"k must be a whole number of 1 or more, not {k!r}")
-    if int(k) > eligible:
+    if checked_count(k, "k") > eligible:
         raise NearkinError(f"k is {k}, but the number of points to choose from is only {eligible}")
 
 
