@@ -3,7 +3,7 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from nearkin.errors import NearkinError
@@ -91,6 +91,18 @@ class Estimator(BaseEstimator):
         if self._task == CLASSIFICATION and values.dtype.kind == "f" and (values > np.floor(values)).any():
             raise NearkinError("the targets are continuous, not labels; use Regressor, or turn them into text")
         return y
+
+
+class LabelEstimator(ClassifierMixin, Estimator):
+    _task = CLASSIFICATION
+
+    @property
+    def classes_(self) -> Any:
+        return self.model_.classes
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each class's probability, in the order of `classes_`."""
+        return self._fitted().outcome(self._rows(X))
 
 
 def _checked(X: Any) -> Any:

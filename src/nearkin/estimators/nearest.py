@@ -3,12 +3,12 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import RegressorMixin
 
-from nearkin.estimators.base import Estimator
+from nearkin.estimators.base import Estimator, LabelEstimator
 from nearkin.estimators.bayes import NaiveBayes
 from nearkin.learn.model import Model
-from nearkin.learn.targets import CLASSIFICATION, REGRESSION
+from nearkin.learn.targets import REGRESSION
 
 
 class _Nearest(Estimator):
@@ -33,14 +33,12 @@ class _Nearest(Estimator):
         return self._fitted().k  # type: ignore[attr-defined]
 
 
-class Classifier(ClassifierMixin, _Nearest):
+class Classifier(LabelEstimator, _Nearest):
     """Predicts a label from the labels of the nearest examples. Whatever is left as None is tuned.
 
     `plain=True` is the textbook's method: raw features and equal votes. `weights` is "uniform" or "distance",
     `metric` is any that `Index` takes, and `class_weight` is "balanced" or a dict from labels to weights.
     """
-
-    _task = CLASSIFICATION
 
     def __init__(
         self,
@@ -54,14 +52,6 @@ class Classifier(ClassifierMixin, _Nearest):
     ) -> None:
         super().__init__(k, plain=plain, weights=weights, metric=metric, features=features)
         self.class_weight = class_weight
-
-    @property
-    def classes_(self) -> Any:
-        return self.model_.classes
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Each class's probability, in the order of `classes_`."""
-        return self._fitted().outcome(self._rows(X))
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add examples, of new classes too, without tuning again. On a model not yet fitted, this is `fit`."""
