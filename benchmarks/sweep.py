@@ -1,4 +1,4 @@
-"""Searches of every size, beside the fastest peer for each. `--write` draws the heat map in the docs."""
+"""Searches of every size, beside the fastest peer for each. `--write` draws the heat map in the docs. Needs 16 GB."""
 
 import argparse
 import itertools
@@ -14,7 +14,6 @@ from benchmarks.search import environment
 
 POINTS, WIDTHS = (100, 1000, 10_000, 100_000, 1_000_000), (2, 8, 32, 256, 1536)
 KS, BATCHES = (1, 10, 100), (1, 100, 10_000)
-_MOST_VALUES = 260_000_000
 # A batch that would take a peer longer than about this many multiply-adds is timed on its first queries, and scaled.
 _MOST_WORK, _FEWEST_QUERIES = 10**10, 1000
 _WIDEST_TREE = 8
@@ -23,11 +22,11 @@ Cell = tuple[int, int, int, int]
 
 
 def measure(contender: str) -> dict[Cell, float]:
-    values = np.random.default_rng(0).standard_normal(_MOST_VALUES + max(BATCHES) * max(WIDTHS), np.float32)
+    values = np.random.default_rng(0).standard_normal((max(POINTS) + max(BATCHES)) * max(WIDTHS), np.float32)
     CONTENDERS[contender](values[:320_000].reshape(-1, 32), Work())(values[:640_000].reshape(-1, 32))
     times = {}
     for count, width in itertools.product(POINTS, WIDTHS):
-        if count * width > _MOST_VALUES or ("kdtree" in contender.lower() and width > _WIDEST_TREE):
+        if "kdtree" in contender.lower() and width > _WIDEST_TREE:
             continue
         points = values[: count * width].reshape(count, width)
         search = CONTENDERS[contender](points, Work())
@@ -46,10 +45,10 @@ def draw(ratios: dict[Cell, float]) -> None:
     figure = Figure((10, 8), layout="constrained")
     panels: Any = figure.subplots(len(KS), len(BATCHES), sharex=True, sharey=True)
     for (k, batch), axes in zip(itertools.product(KS, BATCHES), panels.flat, strict=True):
-        grid = np.array([[ratios.get((count, width, k, batch), np.nan) for width in WIDTHS] for count in POINTS])
+        grid = np.array([[ratios[count, width, k, batch] for width in WIDTHS] for count in POINTS])
         axes.imshow(grid, "RdBu", norm=LogNorm(1 / 40, 40), aspect="auto")
         for (row, column), ratio in np.ndenumerate(grid):
-            label = "" if math.isnan(ratio) else f"{ratio:.{0 if ratio >= 10 else 1}f}"
+            label = f"{ratio:.{0 if ratio >= 10 else 1}f}"
             axes.text(column, row, label, ha="center", va="center", color="white" if ratio > 8 else "black")
         axes.set_title(f"k = {k}, {batch:,} {'query' if batch == 1 else 'queries'}", fontsize=10)
         axes.set_xticks(range(len(WIDTHS)), [f"{width:,}" for width in WIDTHS])
