@@ -12,7 +12,7 @@ test: $(VENV)/has-dev
 
 # The kernels check no bounds. This runs their tests with Numba's checks compiled in.
 KERNEL_TESTS := $(addprefix tests/, search/test_exactness.py search/test_index.py search/test_metrics.py \
-	recommend/test_engine.py recommend/test_recommender.py media/test_glyphs.py media/test_planes.py ocr formats fuzz)
+	learn/test_kriging.py recommend/test_engine.py recommend/test_recommender.py media/test_glyphs.py media/test_planes.py ocr formats fuzz)
 
 bounds: $(VENV)/has-dev
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(VENV)/bounds-cache $(BIN)/pytest $(KERNEL_TESTS)

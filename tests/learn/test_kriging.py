@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from nearkin.learn import kriging
 from nearkin.learn.kriging import Surface, gradients, shares
 
 RNG = np.random.default_rng(0)
@@ -27,5 +28,17 @@ def test_the_gradients_match_finite_differences():
         return weights @ np.square(np.einsum("qk,qko->qo", found, values) - truths).sum(axis=1) / 2
 
     by_scale, by = gradients(GAPS, MASSES, SURFACE, values, truths, weights)
-    expected = [(loss(step) - loss(-step)) / 2e-4 for step in 1e-4 * np.eye(9)]
+    expected = [(loss(step) - loss(-step)) / 2e-2 for step in 1e-2 * np.eye(9)]
     assert [*by_scale, *by.slopes, *by[:3]] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize(("size", "width"), [(1, 1), (7, 3), (16, 40), (33, 5), (64, 16)])
+@pytest.mark.parametrize("spread", [1e-4, 0.2, 30])
+def test_the_kernel_agrees_with_numpy(size, width, spread):
+    rng = np.random.default_rng(size)
+    gaps, masses = (spread * rng.normal(size=(6, size, width))).astype(np.float32), rng.lognormal(0, 2, (6, size))
+    gaps[0, 0] = 0
+    surface = Surface(10 ** rng.uniform(-6, 0), 0.5, rng.uniform(0.4, 1), rng.random(width).astype(np.float32))
+    found = kriging._compiled(gaps, masses, surface)
+    expected = kriging._in_numpy(gaps, masses, surface)
+    np.testing.assert_allclose(found / found.sum(axis=1, keepdims=True), expected, rtol=0, atol=1e-8)

@@ -55,6 +55,26 @@ def test_intervals_cover(regressor, coverage):
         assert np.mean((low <= TRUTH) & (high >= TRUTH)) == pytest.approx(coverage, abs=0.06)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_target_that_keeps_to_one_side_of_zero_stays_there(sign):
+    sizes = np.maximum(PRICES[:300] - 4, 0)
+    for model in (Regressor(plain=True), Regressor()):
+        model.fit(ROWS[:300], sign * sizes)
+        low, high = model.predict_interval(NEW)
+        middle = model.predict(NEW)
+        assert (sign * np.array([low, middle, high])).min() == 0
+        assert ((low <= middle) & (middle <= high)).all()
+    totals = model.explain(NEW[:200]).group_by("row", maintain_order=True).agg(pl.sum("share", "contribution"))
+    np.testing.assert_allclose(totals["share"], 1)
+    np.testing.assert_allclose(totals["contribution"], middle[:200], atol=1e-12)
+
+
+def test_a_tuned_k_does_not_choose_among_tied_rows():
+    grid = np.indices((7, 7)).reshape(2, -1).T
+    model = Regressor(metric="manhattan").fit(grid, grid.sum(axis=1))
+    assert model.predict([[2.5, 2.5], [3.5, 2.5], [3, 3]]) == pytest.approx([5, 6, 6], abs=1e-9)
+
+
 def test_an_interval_from_too_few_rows_is_refused():
     with pytest.raises(NearkinError, match=r"9 examples.*4"):
         Regressor().fit([[1], [2], [3], [5]], [1, 2, 3, 4]).predict_interval([[2]])

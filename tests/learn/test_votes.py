@@ -4,6 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nearkin import Classifier, Index, NearkinError, Regressor
+from nearkin.learn.examples import Examples
+from nearkin.learn.kriging import Surface
+from nearkin.learn.tuned_vote import TunedVote
 
 
 def test_the_textbook_bakery():
@@ -95,3 +98,23 @@ def test_a_weight_is_a_multiplicity(seed, k):
     weighted = Regressor(k=k, plain=True).fit(rows, labels, counts)
     repeated = Regressor(k=k, plain=True).fit(rows.repeat(counts, axis=0), labels.repeat(counts))
     np.testing.assert_allclose(weighted.predict(queries), repeated.predict(queries), atol=1e-12)
+
+
+def ring_vote(kernel, k, count):
+    """The shares of one near point, of `count` points that are tied behind it, and of a far one."""
+    points = np.vstack([np.zeros(count), np.eye(count), np.full(count, 9)]).astype(np.float32)
+    examples = Examples(Index(points), np.arange(count + 2), np.zeros(count + 2), np.ones(count + 2), 0)
+    vote = TunedVote(k, kernel, Surface(0.3, 0.5, 0.7, np.ones(count)), unit=1)
+    ballots = vote.ballots(examples, np.float32([[-0.125] * count, [9] * count]))
+    return np.bincount(ballots.voters, ballots.shares * (ballots.queries == 0), count + 2)
+
+
+@pytest.mark.parametrize("kernel", ["uniform", "distance", "fitted"])
+@pytest.mark.parametrize("count", [6, 300])
+def test_a_tuned_vote_shares_the_last_vote_among_tied_rows(kernel, count):
+    near, *tied, far = ring_vote(kernel, 3, count)
+    assert len(set(tied)) == 1
+    assert tied[0] != 0 == far
+    assert near + sum(tied) == pytest.approx(1)
+    if kernel == "uniform":
+        assert near == pytest.approx(1 / 3)

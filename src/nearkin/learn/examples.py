@@ -75,6 +75,24 @@ class Examples:
         alike = np.diff(self._by_class.offsets) == 1
         return np.bincount(points, self.weights[rows] * (targets - self._means[points]) ** 2) / self.masses * ~alike
 
+    @cached_property
+    def bounds(self) -> tuple[float, float]:
+        """The least and the greatest value to predict. A target that kept to one side of zero stays there."""
+        targets = self.targets[self._order]
+        return 0.0 if targets.min() >= 0 else -np.inf, 0.0 if targets.min() < 0 >= targets.max() else np.inf
+
+    def within_bounds(self, ballots: Ballots) -> Ballots:
+        """Where negative shares would carry a value past zero, and so out of `bounds`, weaken them until it is zero."""
+        if self.class_count or 0 not in self.bounds:
+            return ballots
+        queries, voters, _, shares, count = ballots
+        parts, against = np.abs(shares * self._means[voters]), shares < 0
+        towards, away = (np.bincount(queries, parts * side, count) for side in (against, ~against))
+        if not (past := towards > away).any():
+            return ballots
+        weakened = shares * np.where(against, np.divide(away, towards, out=np.ones(count), where=past)[queries], 1)
+        return ballots._replace(shares=weakened / np.where(past, np.bincount(queries, weakened, count), 1)[queries])
+
     def own_outcome(self, points: np.ndarray) -> np.ndarray:
         """As `outcome`, if each of these points voted alone."""
         if not self.class_count:
@@ -90,7 +108,7 @@ class Examples:
     def outcome(self, ballots: Ballots) -> np.ndarray:
         """The classes' shares as (queries, classes), or the predicted values."""
         if not self.class_count:
-            return votes.average(ballots, self._means)
+            return votes.average(ballots, self._means).clip(*self.bounds)
         groups = self._by_class
         return votes.tally(groups.split(ballots), self.targets[groups.rows], self.class_count)
 

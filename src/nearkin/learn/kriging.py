@@ -5,13 +5,19 @@ up for neighbours that lie to one side, and far neighbours count as noisier. The
 negative. Its settings are smooth, so `gradients` can tune them together with the distance.
 """
 
+import sys
 from typing import NamedTuple
 
 import numpy as np
 
-_TINY = 1e-12
-# Keeps the equations solvable in float32.
-_JITTER = 1e-5
+TINY, MOST_POWER = 1e-12, 30.0
+JITTER = 1e-5  # keeps the equations solvable in float32
+
+_SHARE_STEP = 2.0**-22
+_PAIRS_AT_ONCE = 1 << 14
+# Counted in pairs of neighbours, of which NumPy does about 30 million a second.
+_WORK_OF_LOADING, _WORK_OF_A_CALL = 10_000_000, 2000
+_work_in_numpy = 0
 
 
 class Surface(NamedTuple):
@@ -34,8 +40,16 @@ class _System(NamedTuple):
 
 
 def shares(gaps: np.ndarray, masses: np.ndarray, surface: Surface) -> np.ndarray:
-    """`gaps` is neighbour minus query, as (queries, neighbours, coordinates), and `masses` their sample weights."""
-    found = _solved(_with_query(gaps), masses, surface).shares[:, 1:].astype(np.float64)
+    """`gaps` is neighbour minus query, as (queries, neighbours, coordinates), and `masses` their sample weights.
+
+    NumPy does the work until it has cost the process as much as loading the kernel would. Shares are rounded, so that
+    the two agree, and so that neighbours in like places get equal shares.
+    """
+    global _work_in_numpy
+    _work_in_numpy += masses.size * masses.shape[1] + _WORK_OF_A_CALL
+    compiled = "nearkin.search.kernels.jit" in sys.modules or _work_in_numpy > _WORK_OF_LOADING
+    found = (_compiled if compiled else _in_numpy)(gaps, masses, surface)
+    found = np.rint(found / (_SHARE_STEP * found.sum(axis=1, keepdims=True)))
     return found / found.sum(axis=1, keepdims=True)
 
 
@@ -68,6 +82,20 @@ def gradients(
     return by_scale, Surface(by_noise.sum(), surface.taper * np.vdot(by_noise, reach - 1), by_smoothness, by_slope)
 
 
+def _in_numpy(gaps: np.ndarray, masses: np.ndarray, surface: Surface) -> np.ndarray:
+    points, step = _with_query(gaps.astype(np.float64)), 1 + _PAIRS_AT_ONCE // gaps.shape[1] ** 2
+    parts = (slice(start, start + step) for start in range(0, len(gaps), step))
+    return np.concatenate([_solved(points[part], masses[part], surface).shares[:, 1:] for part in parts])
+
+
+def _compiled(gaps: np.ndarray, masses: np.ndarray, surface: Surface) -> np.ndarray:
+    from nearkin.learn.kernels.kriging import fit_shares
+
+    found, slopes = np.empty(masses.shape), np.array(surface.slopes, np.float64)
+    fit_shares(np.ascontiguousarray(gaps, np.float32), masses, Surface._make([*map(float, surface[:3]), slopes]), found)
+    return found
+
+
 def _with_query(gaps: np.ndarray) -> np.ndarray:
     return np.concatenate([np.zeros_like(gaps[:, :1]), gaps], axis=1)
 
@@ -79,9 +107,9 @@ def _solved(gaps: np.ndarray, masses: np.ndarray, surface: Surface) -> _System:
     products *= -2
     products += norms[:, :, None]
     products += norms[:, None, :]
-    squares = np.maximum(products, _TINY, out=products)
+    squares = np.maximum(products, TINY, out=products)
     powers = np.exp(surface.smoothness * np.log(squares))
-    likeness = np.exp(-np.minimum(powers, 30))
+    likeness = np.exp(-np.minimum(powers, MOST_POWER))
     reach = squares[:, 0, 1:] / (squares[:, 0, 1:].sum(axis=1, keepdims=True) / (size - 1))
     noises = surface.noise * np.exp(surface.taper * (reach - 1)) / masses
     tilted = gaps * surface.slopes
@@ -89,7 +117,7 @@ def _solved(gaps: np.ndarray, masses: np.ndarray, surface: Surface) -> _System:
     matrix += likeness
     wanted = matrix[:, 0, :, None].copy()
     diagonal = matrix.reshape(count, -1)[:, :: size + 1]
-    diagonal *= 1 + _JITTER
+    diagonal *= 1 + JITTER
     diagonal[:, 1:] += noises
     matrix[:, 0] = matrix[:, :, 0] = wanted[:, 0] = 1
     matrix[:, 0, 0] = 0

@@ -49,11 +49,9 @@ class NearestModel(Model):
         if self.classes is not None:
             raise NearkinError("only a regression has intervals; a classification has probabilities")
         ballots = self.ballots(self.encode(rows))
-        middles, margins = (
-            self.tallied(ballots),
-            self.assessment.margins(disagreement(self.examples, ballots), coverage),
-        )
-        return middles - margins, middles + margins
+        middles = self.tallied(ballots)
+        margins = self.assessment.margins(disagreement(self.examples, ballots), coverage)
+        return (middles - margins).clip(*self.examples.bounds), (middles + margins).clip(*self.examples.bounds)
 
     @property
     def assessment(self) -> Assessment:

@@ -18,9 +18,11 @@ from nearkin.search.threads import run_parallel, slices
 
 FITTED = "fitted"
 
-_VALUES_AT_ONCE = 1 << 17
+_VALUES_AT_ONCE = 1 << 19
 # A weight further than this from the mean counts as if it were this far, which keeps the equations solvable.
 _WIDEST_MASS = 1e8
+# A fit takes time as the cube of its neighbours, so where ties bring in more than this, their votes are equal.
+_MOST_FITTED = 256
 
 
 @dataclass
@@ -37,29 +39,22 @@ class TunedVote:
     def ballots(self, examples: Examples, points: np.ndarray, exclude: Exclude | None = None) -> Ballots:
         if self.counts_weight and self.kernel != FITTED:
             return examples.ballots(points, self.k, self.kernel, exclude)
-        k = min(self.k, examples.index.next_id - (exclude is not None))
-        return self.among(examples.index, examples.masses, points, *examples.index.search(points, k, exclude=exclude))
+        found = examples.index.neighbours_with_ties(points, self.k, exclude=exclude)
+        return examples.within_bounds(self.among(examples.index, examples.masses, points, found))
 
-    def among(
-        self, index: Index, masses: np.ndarray, points: np.ndarray, distances: np.ndarray, ids: np.ndarray
-    ) -> Ballots:
-        """Share each point's vote among the result of a search."""
-        count, k = ids.shape
+    def among(self, index: Index, masses: np.ndarray, points: np.ndarray, found: Neighbours) -> Ballots:
+        """Share each point's vote among its k nearest distinct rows, and those tied with the last."""
+        weights = masses[found.ids]
+        if len(weights) > self.k * len(points):
+            weights = weights * votes.admitted(found, np.ones(len(weights)), self.k)
         if self.kernel == FITTED:
-
-            def solve(part: slice) -> np.ndarray:
-                relative = np.clip(masses[ids[part]] / self.unit, 1 / _WIDEST_MASS, _WIDEST_MASS)
-                return kriging.shares(index.points(ids[part]) - points[part, None], relative, self.surface)
-
-            parts = slices(count, 1 + _VALUES_AT_ONCE // (k * max(k, points.shape[1])), 16)
-            shares = np.concatenate([np.empty((0, k)), *run_parallel(solve, parts)])
+            shares = self._fitted_shares(index, points, found, weights)
+            ballots = Ballots(found.queries, found.ids, found.distances, shares, len(points))
         else:
-            found = Neighbours(distances.ravel(), ids.ravel(), np.arange(count + 1) * k)
-            shares = votes.cast(found, masses, np.inf, self.kernel).shares.reshape(count, k)
-        ballots = Ballots(np.arange(count).repeat(k), ids.ravel(), distances.ravel(), shares.ravel(), count)
+            ballots = votes.weighed(found, weights, self.kernel)
         if (trust := self.twin_trust(ballots, masses)) is not None:
-            shares *= 1 - trust[:, None]
-            shares[:, 0] += trust
+            ballots.shares[:] *= 1 - trust[ballots.queries]
+            ballots.shares[found.offsets[:-1]] += trust
         return ballots
 
     def twin_trust(self, ballots: Ballots, masses: np.ndarray) -> np.ndarray | None:
@@ -90,3 +85,23 @@ class TunedVote:
     def from_state(cls, state: State) -> Self:
         restored: State = state | {"surface": Surface(*state["surface"])}
         return cls(**restored)
+
+    def _fitted_shares(self, index: Index, points: np.ndarray, found: Neighbours, weights: np.ndarray) -> np.ndarray:
+        """Queries with the same number of neighbours are solved together."""
+        sizes, shares = np.diff(found.offsets), np.empty(len(weights))
+        relative = (weights / self.unit).clip(1 / _WIDEST_MASS, _WIDEST_MASS)
+
+        def solve(queries: np.ndarray) -> None:
+            places = found.offsets[queries, None] + np.arange(sizes[queries[0]])
+            if places.shape[1] > _MOST_FITTED:
+                shares[places] = weights[places] / weights[places].sum(axis=1, keepdims=True)
+            else:
+                gaps = index.points(found.ids[places]) - points[queries, None]
+                shares[places] = kriging.shares(gaps, relative[places], self.surface)
+
+        batches = []
+        for size in set(sizes.tolist()):
+            queries, most = np.flatnonzero(sizes == size), 1 + _VALUES_AT_ONCE // (size * max(size, points.shape[1]))
+            batches += [queries[part] for part in slices(len(queries), most, 16)]
+        run_parallel(solve, batches)
+        return shares

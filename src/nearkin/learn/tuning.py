@@ -25,6 +25,7 @@ from nearkin.learn.model import Settings
 from nearkin.learn.trend import TrendFitter
 from nearkin.learn.tuned_vote import FITTED, TunedVote
 from nearkin.search.index import Index
+from nearkin.search.ragged import Neighbours
 from nearkin.search.threads import one_blas_thread, run_parallel
 
 _FOLDS, _LARGEST_FOLD = 4, 4000
@@ -139,7 +140,8 @@ def _choose_vote(
         distances, ids = left_out(index, points, queries, widest)
         for k, kernel in candidates:
             vote = replace(blank, k=k, kernel=kernel)
-            ballots = vote.among(index, examples.masses, points[queries], distances[:, :k], ids[:, :k])
+            nearest = Neighbours(distances[:, :k].ravel(), ids[:, :k].ravel(), np.arange(len(ids) + 1) * min(k, widest))
+            ballots = vote.among(index, examples.masses, points[queries], nearest)
             trials[k, kernel].append(Trial.of(examples, queries, ballots))
     errors: dict[str, dict[int, float]] = {}
     losses, weights = {}, examples.masses[Trial.joined(trials[candidates[0]]).points]

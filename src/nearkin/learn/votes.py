@@ -42,16 +42,30 @@ def check_kernel(kernel: str) -> None:
         raise NearkinError(f"weights must be one of {', '.join(KERNELS)}, not {kernel!r}")
 
 
+def admitted(neighbours: Neighbours, weights: np.ndarray, k: float) -> np.ndarray:
+    """The part of each neighbour's weight that counts: all, or less for those that share the last vote.
+
+    `neighbours` is a result of `Index.neighbours_with_ties`, and `weights` has one entry for each of them.
+    """
+    distances, _, offsets = neighbours
+    queries, count = neighbours.queries, len(offsets) - 1
+    last = distances == distances[offsets[1:] - 1][queries]
+    inside, tied = np.bincount(queries, weights * ~last, count), np.bincount(queries, weights * last, count)
+    return np.where(last, np.minimum((k - inside) / tied, 1)[queries], 1)
+
+
 def cast(neighbours: Neighbours, weights: np.ndarray, k: float, kernel: str) -> Ballots:
-    """Share each query's vote among the result of `Index.neighbours_with_ties`."""
+    """Share each query's vote among the result of `Index.neighbours_with_ties`. `weights` is by id."""
+    votes = weights[neighbours.ids]
+    return weighed(neighbours, votes * admitted(neighbours, votes, k), kernel)
+
+
+def weighed(neighbours: Neighbours, votes: np.ndarray, kernel: str) -> Ballots:
+    """Each neighbour's share, from the weight that it is admitted with and its distance."""
     check_kernel(kernel)
     distances, ids, offsets = neighbours
     queries, count = neighbours.queries, len(offsets) - 1
-    votes = weights[ids].astype(np.float64)
-    last = distances == distances[offsets[1:] - 1][queries]
-    inside, tied = np.bincount(queries, votes * ~last, count), np.bincount(queries, votes * last, count)
-    votes[last] *= np.minimum((k - inside) / tied, 1)[queries[last]]
-    votes *= KERNELS[kernel](distances, distances[offsets[:-1]][queries])
+    votes = votes * KERNELS[kernel](distances, distances[offsets[:-1]][queries])
     return Ballots(queries, ids, distances, votes / np.bincount(queries, votes, count)[queries], count)
 
 
