@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nearkin.errors import NearkinError
-from nearkin.files import streams
+from nearkin.files import delimited, streams
 from nearkin.files.parquet import parquet_batches
-from nearkin.files.tables import read_cells, read_table, table_batches
+from nearkin.files.tables import Batch, read_cells, read_table, table_batches
 
 HEADER = ["id", "town", "size", "price"]
 ROWS = [("007", "Köln", 1.5, 1200), ("010", "Málaga", -2.25, 35), ("123", "Köln", None, 7), ("124", "Orléans", 4.0, 8)]
@@ -93,11 +93,39 @@ def test_a_zip_of_one_table(read):
 
 
 @pytest.mark.parametrize(
-    ("word", "encoding"),
-    [("苹果", "gbk"), ("男", "gbk"), ("£30", "cp1252"), ("crème brûlée", "cp1252")],
+    ("words", "encoding"),
+    [
+        ("男 女", "gbk"),
+        ("苹果 橙子", "gbk"),
+        ("£30 ¥200", "cp1252"),
+        ("crème brûlée", "cp1252"),
+        ("Łódź Kraków Gdańsk", "cp1250"),
+        ("яблоко груша", "cp1251"),
+        ("яблоко груша слива", "koi8-r"),
+        ("Αθήνα Πάτρα", "cp1253"),
+        ("İstanbul Eskişehir Muğla", "cp1254"),
+        ("กรุงเทพ เชียงใหม่", "cp874"),
+        ("東京 大阪 北海道 ソニー", "cp932"),
+        ("蘋果 橘子 香蕉", "cp950"),
+        ("서울 부산 대구", "cp949"),
+        ("£ 苹果", "utf-32"),
+    ],
 )
-def test_one_word_shows_the_encoding(read, word, encoding):
-    assert read(("n,name\n" + "1,apple\n" * 500 + f"2,{word}\n").encode(encoding))[-1, 1] == word
+def test_a_few_words_show_the_encoding(read, words, encoding):
+    text = "n,name\n" + "1,apple\n" * 500 + "".join(f"2,{word}\n" for word in words.split())
+    assert read(text.encode(encoding))["name"][500:].to_list() == words.split()
+
+
+@pytest.mark.parametrize(
+    ("others", "read_as"),
+    [("US DE", "NA"), ("EMEA APAC", "NA"), ("EU Asia", "NA"), ("M F", None), ("YES NO", None), ("MALE FEMALE", None)],
+)
+def test_na_among_places_is_a_place(read, others, read_as):
+    assert read("n,where\n" + "".join(f"1,{cell}\n" for cell in ["NA", *others.split(), "N/A"]))["where"].to_list() == [
+        read_as,
+        *others.split(),
+        None,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -112,6 +140,9 @@ def test_one_word_shows_the_encoding(read, word, encoding):
         ("user,Up,Heat,Jaws\nann,,,\nbob,4,,\ncy,,3,\n", ["user", "Up", "Heat", "Jaws"], ("ann", None, None, None)),
         ("day,sold\n2024-01-01,4\n", ["day", "sold"], ("2024-01-01", 4)),
         ("colour,fruit\nred,apple\nred,plum\n", ["colour", "fruit"], ("red", "apple")),
+        ("spam,text\nspam,Win now\nham,See you\nham,At six?\nspam,Call us\n", ["spam", "text"], ("spam", "Win now")),
+        ("fruit,size\n" + "fruit,big\nnut,small\n" * 2, ["fruit", "size"], ("fruit", "big")),
+        ("red,apple\n" + "red,plum\n" * 4 + "green,pear\n", None, ("red", "apple")),
         ('ham\t"Hi, you\nspam\tWin "now"\nham\tok\n', None, ("ham", '"Hi, you')),
         ('the 0.5 -1\n, 1 2\n" 3 4\n', None, ("the", 0.5, -1)),
         ('size,item\n1,5" disk\n2,8" disk\n', ["size", "item"], (1, '5" disk')),
@@ -157,8 +188,8 @@ def test_a_rare_spelling_of_a_category_is_the_usual_one(read):
     assert (set(table["fruit"]), set(table["gene"])) == ({"apple"}, {"AA", "Aa"})
 
 
-def test_kinds_overrule_the_values(read):
-    assert read("a,b\n7,007\n", kinds={"a": "text", "b": "number"}).row(0) == ("7", 7)
+def test_kinds_overrule_the_values():
+    assert Batch(pl.DataFrame({"a": "7", "b": "007"})).typed({"a": "text", "b": "number"}).row(0) == ("7", 7)
 
 
 def test_a_workbook_keeps_its_dates_and_digits(read):
@@ -191,6 +222,51 @@ def test_any_cut_into_blocks_gives_back_what_the_csv_module_wrote(tmp_path_facto
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(streams, "BLOCK_BYTES", block)
         assert read_cells(path).cells.rows() == rows
+
+
+ODD_CELLS = [
+    "007",
+    "+4420794600",
+    "+5",
+    " 5",
+    "1.200",
+    '"1,5"',
+    '"08"',
+    "1e-05",
+    "NaN",
+    "NA",
+    "",
+    "9" * 19,
+    "none",
+    "x",
+]
+ODD_CELLS += ["1,2", "\n", "x^", "-" + "9" * 19]  # rows that are too long or short; zlib's opening
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.tuples(st.integers(0, 59), st.integers(0, 2), st.sampled_from(ODD_CELLS)), max_size=3),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_numbers_parsed_as_they_are_read_are_those_of_the_whole_text(tmp_path_factory, changes, separator, newline):
+    rows = [[str(n), f"{n / 4}", "ab"[n % 2]] for n in range(60)]
+    for row, column, cell in changes:
+        rows[row][column] = cell
+    path = tmp_path_factory.getbasetemp() / "numbers.csv"
+    path.write_bytes("".join(separator.join(row) + newline for row in [["n", "x", "kind"], *rows]).encode())
+
+    def outcome():
+        try:
+            return (table := read_table(path)).schema, table.rows()
+        except NearkinError as error:
+            return str(error)
+
+    whole = outcome()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(streams, "BLOCK_BYTES", 200)
+        patch.setattr(delimited, "HEAD_BYTES", 100)
+        assert outcome() == whole
 
 
 def test_a_folder_of_parquet_files_comes_in_order_and_in_batches(tmp_path):

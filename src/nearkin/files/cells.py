@@ -6,34 +6,24 @@ from collections.abc import Mapping
 import polars as pl
 
 from nearkin.errors import NearkinError, RowError
-from nearkin.files.labels import without_slips
+from nearkin.files.labels import are_categories, without_slips
 
 # Missing in any column, spelt just so; and missing among numbers, in any letter case.
 NO_TEXT = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "NULL", "\\N")
 NO_NUMBER = frozenset(
-    {
-        *(mark.lower() for mark in NO_TEXT),
-        "none",
-        "nil",
-        "n.a.",
-        "<na>",
-        "missing",
-        "unknown",
-        "-",
-        "--",
-        "–",
-        "—",
-        ".",
-        "..",
-    }
+    {mark.lower() for mark in NO_TEXT}
+    | {"none", "nil", "n.a.", "<na>", "missing", "unknown", "-", "--", "–", "—", ".", ".."}
     | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
 NUMBER, TEXT, BOOLEAN = "number", "text", "boolean"
+PLACES = "places"  # text in which NA is a value: Namibia, or North America
 
-_CODE = r"^\s*([+-]?0\d+|\+\d{7,}|-?\d{19,})\s*$"  # leading zeros, a telephone number, or too long for an integer
+_PLACE_CODE = r"^(?:[A-Z]{2}|EMEA|APAC|APJ|LATAM|MENA|ASIA|Asia|Europe)$"
+_ID = r"^\s*(0\d+|\+\d{7,}|-?\d{19,})\s*$"  # leading zeros, a telephone number, or too long for an integer
 _SPELLING = r"(?i)^-?((\d+|[1-9]\d{{0,2}}({0}\d\d)*({0}\d{{3}})+)({1}\d*)?|{1}\d+)(e[-+]?\d+)?$|^-?inf(inity)?$"
 _WITH_POINT, _WITH_COMMA = _SPELLING.format("[, ']", r"\."), _SPELLING.format("[. ']", ",")
 _UNIT = r"\d ?(%)$|\d (\pL[\pL/°²³]*|°\pL)$"
+_TRUTHS, _LOOSE_TRUTHS = {"true": True, "false": False}, {"1": True, "0": False, "yes": True, "no": False}
 _SAMPLE = 1000
 
 
@@ -55,50 +45,84 @@ def typed(cells: pl.DataFrame, decimal_comma: bool | None, kinds: Mapping[str, s
     """Give each column of text the type that its values suggest, or the one that `kinds` names for it."""
     kinds = kinds or {}
     texts = [name for name, dtype in cells.schema.items() if dtype == pl.String]
-    plain = _plain_numbers(cells, [name for name in texts if kinds.get(name, NUMBER) == NUMBER], bool(decimal_comma))
-    columns = {name: _column(cells[name], decimal_comma, kinds.get(name)) for name in texts if name not in plain}
-    return pl.DataFrame([plain.get(name, columns.get(name, cells[name])) for name in cells.columns])
+    free = pl.DataFrame([cells[name] for name in texts if kinds.get(name, NUMBER) == NUMBER])
+    found = {column.name: column for column in plain_numbers(free, decimal_comma)}
+    found |= {name: _column(cells[name], decimal_comma, kinds.get(name)) for name in texts if name not in found}
+    return pl.DataFrame([found.get(column.name, column) for column in cells])
 
 
-def _plain_numbers(cells: pl.DataFrame, names: list[str], decimal_comma: bool) -> dict[str, pl.Series]:
-    """The quick way, for the columns in which every cell is a number as a program writes it."""
+def plain_numbers(cells: pl.DataFrame, decimal_comma: bool | None) -> list[pl.Series]:
+    """The quick way, for the columns of text in which every cell is missing, or a number as a program writes it."""
     found: dict[str, pl.Series] = {}
     for dtype in (pl.Int64,) if decimal_comma else (pl.Int64, pl.Float64):
-        texts = pl.DataFrame([cells[name] for name in names if name not in found])
-        trial = texts.head(100).cast(dtype, strict=False)
-        nulls = zip(trial.null_count(), texts.head(100).null_count(), texts, strict=True)
-        texts = pl.DataFrame([text for after, before, text in nulls if after[0] == before[0]])
+        texts = pl.DataFrame([cells[n] for n, now in cells.schema.items() if now == pl.String and n not in found])
+        heads = zip(texts, texts.head(100), texts.head(100).cast(dtype, strict=False), strict=True)
+        texts = pl.DataFrame([text for text, head, numbers in heads if _loses_nothing(head, numbers)])
         if texts.width:
             suspects = pl.all().filter((pl.all() < "1") | (pl.all().str.len_bytes() > 18))
-            coded = texts.select(suspects.str.contains(_CODE).any()).row(0)
-            for text, numbers, is_code in zip(texts, texts.cast(dtype, strict=False), coded, strict=True):
-                if numbers.null_count() == text.null_count() and not is_code:
+            have_ids = texts.select(suspects.str.contains(_ID).any()).row(0)
+            for text, numbers, has_ids in zip(texts, texts.cast(dtype, strict=False), have_ids, strict=True):
+                if not has_ids and _loses_nothing(text, numbers):
                     found[text.name] = numbers.fill_nan(None) if dtype == pl.Float64 else numbers
-    return found
+    return list(found.values())
+
+
+def _loses_nothing(text: pl.Series, numbers: pl.Series) -> bool:
+    if numbers.null_count() == text.null_count():
+        return True
+    return numbers.count() > 0 and text.filter(numbers.is_null()).is_in(NO_TEXT).all()
 
 
 def _column(cells: pl.Series, decimal_comma: bool | None, kind: str | None) -> pl.Series:
-    text = cells.str.strip_chars().str.strip_chars("\0")
-    if kind != TEXT:
-        known = _without(text, text.str.to_lowercase().is_in(NO_NUMBER))
-        sample = known.drop_nulls().head(_SAMPLE)
+    if kind not in (TEXT, PLACES):
+        sample = _known(cells.head(_SAMPLE)).drop_nulls()
+        sample = sample if len(sample) > _SAMPLE / 2 else _known(cells).drop_nulls().head(_SAMPLE)
         if kind == BOOLEAN or (not kind and len(sample) and sample[0].lower() in ("true", "false")):
-            truths = {"true": True, "false": False} | (
-                {"1": True, "0": False, "yes": True, "no": False} if kind else {}
-            )
+            known = _known(cells)
+            truths = _TRUTHS | _LOOSE_TRUTHS if kind else _TRUTHS
             flags = known.str.to_lowercase().replace_strict(truths, default=None, return_dtype=pl.Boolean)
             if kind:
                 _refuse_strays(known, flags, "true or false")
             if flags.null_count() == known.null_count():
                 return flags
         elif kind or sample.str.contains(r"^\W{0,3}\d|^\W?inf").sum() > len(sample) / 2:
+            known = _known(cells)
             numbers = _numbers(known, decimal_comma)
             if kind:
                 _refuse_strays(known, numbers, "a number")
             if kind or _are_quantities(known, numbers):
                 return numbers
-    text = _without(text, text.is_in(NO_TEXT)).str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
-    return text if kind else without_slips(text)
+    if not are_categories(cells):
+        return _tidy(cells, kind)
+    spellings = cells.unique()  # far fewer to tidy
+    if not spellings.equals(tidied := _tidy(spellings, kind)):
+        cells = cells.replace_strict(spellings, tidied)
+    return cells if kind else without_slips(cells, tidied)
+
+
+def _stripped(cells: pl.Series) -> pl.Series:
+    return cells.str.strip_chars().str.strip_chars("\0")
+
+
+def _known(cells: pl.Series) -> pl.Series:
+    """The cells, but for those that would be missing among numbers."""
+    text = _stripped(cells)
+    return _without(text, text.str.to_lowercase().is_in(NO_NUMBER))
+
+
+def _tidy(cells: pl.Series, kind: str | None) -> pl.Series:
+    text = _stripped(cells).str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+    missing = text.is_in(NO_TEXT)
+    if kind == PLACES or (not kind and missing.any() and _are_places(text)):
+        missing &= text != "NA"
+    return _without(text, missing)
+
+
+def _are_places(text: pl.Series) -> bool:
+    """Whether a third of the other values are codes of countries or regions, as US and EMEA are, and NO need not be."""
+    others = text.drop_nulls().unique()
+    others = others.filter(~others.is_in([*NO_TEXT, "NO", "OK"]))
+    return 0 < len(others) <= 3 * others.str.contains(_PLACE_CODE).sum()
 
 
 def _without(column: pl.Series, unwanted: pl.Series) -> pl.Series:
@@ -143,7 +167,7 @@ def _numbers(text: pl.Series, decimal_comma: bool | None) -> pl.Series:
 
 def _are_quantities(text: pl.Series, numbers: pl.Series) -> bool:
     """Ids are text. A slip in a column of measurements is an error, since as text they would lose their order."""
-    if text.str.contains(_CODE).any():
+    if text.str.contains(_ID).any():
         return False
     strays = text.filter(numbers.is_null()).drop_nulls()
     few = numbers.count() >= 4 and len(strays) <= max(1, numbers.count() / 100)

@@ -1,24 +1,33 @@
-"""Splits delimited text into cells: with Polars where the quotes follow RFC 4180, and else with the `csv` module."""
+"""Splits delimited text into cells: with Polars where the quotes follow RFC 4180, and else with the `csv` module.
+
+The text is UTF-8 bytes throughout, which is what Polars reads.
+"""
 
 import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from nearkin.errors import NearkinError
-from nearkin.files.layout import SAMPLE_ROWS, Layout, Rows, is_quantity
+from nearkin.files.early_numbers import EarlyNumbers
+from nearkin.files.layout import SAMPLE_ROWS, Layout, Rows
 from nearkin.files.names import numbered_names
 
-_UNIT_SEPARATOR = "\x1f"  # stands for "::", and for no separator at all
-_SEPARATORS = ("\t", "::", ";", ",", "|", " ")  # of two that fit equally well, the first is less likely to be text
+NO_SEPARATOR = "\x1f"  # which also stands in for "::"
+HEAD_BYTES = 1 << 20
 _QUOTED_ALWAYS = (";", ",")  # files with the other separators often take quotes literally
-_SAMPLE_CHARACTERS, _CELLS_AT_ONCE, _LONGEST_CELL = 1 << 20, 1 << 19, 1 << 24
+_CELLS_AT_ONCE, _LONGEST_CELL = 1 << 19, 1 << 24
+_PIECES_AHEAD = 2
+_QUOTE, _RETURN, _NEWLINE = b'"\r\n'
 
 
 @dataclass
@@ -28,54 +37,103 @@ class Dialect:
     ends: list[int]  # the line on which each of them ends
 
 
-def sniff(text: str) -> Dialect:
-    """Choose the separator that gives the most rows the same width."""
+class _Piece(NamedTuple):
+    """Whole rows of text."""
+
+    text: bytes
+    line: int  # the number of its first line
+    quote: str | None
+    rest: Iterator[bytes] | None = None  # all the later text, once quotes no longer show where rows end
+
+
+def first_lines(text: bytes, count: int) -> bytes:
+    """Up to `count` lines. If they are very long, then a few of them, and the start of the next."""
+    end = re.search(rb"[\r\n]", text)
+    size = max(HEAD_BYTES, 4 * end.end()) if end else len(text)
+    return b"".join(line[0] for line in islice(re.finditer(rb"[^\r\n]*(?:\r\n?|\n)?", text[:size]), count))
+
+
+def sampled(head: bytes, separator: str, cut_short: bool) -> Dialect:
+    """The first rows, as this separator would split them."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    lines = list(islice(io.StringIO(text[: _head_size(text)], ""), 3 * SAMPLE_ROWS))
-    head = "".join(lines)
-    cut_short = len(head) < len(text)
-    best, best_share = _sample(head, _UNIT_SEPARATOR, cut_short), 0.0
-    for separator in (mark for mark in _SEPARATORS if mark in head):
-        dialect = _sample(head, separator, cut_short)
-        judged = [row for row in dialect.sample if len(row) > 1 or not row[0].startswith(("#", "```", "sep="))]
-        widths = Counter(len(row) for row in judged if len(row) > 1)
-        if not widths or 2 * widths.total() < len(judged) or _splits_values(separator, judged):
-            continue
-        usual = max(widths, key=lambda width: (widths[width], width))
-        share = widths[usual] / len(judged)
-        if share > best_share and (separator != " " or best_share < 0.5):
-            best, best_share = dialect, share
-    return best
+    head, mark = _with_one_mark(head, separator), _mark(separator)
+    whole = head[: _last_whole_row(head)] if cut_short else head
+    quoted = mark in _QUOTED_ALWAYS or _follows_rfc(_with_newlines(whole), mark)
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    lines = io.StringIO(head.decode(errors="ignore"), "")  # the cut may fall within a character
+    reader = csv.reader(lines, delimiter=mark, quoting=quoting, skipinitialspace=mark != " ")
+    try:
+        rows = [(row, reader.line_num) for row in reader if "".join(row).strip()]
+    except csv.Error:
+        raise NearkinError(f"line {reader.line_num:,} has a cell past the limit of 16 million characters") from None
+    rows = (rows[:-1] if cut_short and len(rows) > 1 else rows)[:SAMPLE_ROWS]
+    return Dialect(separator, [row for row, _ in rows], [end for _, end in rows])
 
 
-def cell_batches(blocks: Iterator[str], dialect: Dialect, layout: Layout) -> Iterator[pl.DataFrame]:
-    """The rows of data, empty ones too, in at least one frame of text."""
+def cell_batches(
+    blocks: Iterator[bytes], dialect: Dialect, layout: Layout, parse_numbers: bool
+) -> Iterator[pl.DataFrame]:
+    """The rows of data, empty ones too, in at least one frame of text.
+
+    With `parse_numbers`, columns that hold plain numbers in the first megabyte may come as numbers after it.
+    """
     skipped = dialect.ends[layout.first - 1] if layout.first else 0
     first = next(blocks)
-    first = first[sum(map(len, islice(io.StringIO(first[: _head_size(first)], ""), skipped))) :] or "\n"
-    blocks = (_regular(block, dialect.separator) for block in chain([first], blocks))
+    start = len(first_lines(first, skipped))
+    cut = (parse_numbers and first.find(b"\n", start + HEAD_BYTES) + 1) or len(first)
+    opening = filter(None, [first[start:cut] or b"\n", first[cut:]])
+    blocks = (_with_one_mark(block, dialect.separator) for block in chain(opening, blocks))
     mark, width = _mark(dialect.separator), _width(dialect.sample[layout.first :], layout.header)
-    pending, literal, line = "", False, skipped + 1
-    for block in chain(blocks, [""]):
+    pieces = _pieces(blocks, mark, skipped + 1)
+    if parse_numbers:
+        return _with_numbers(pieces, mark, width)
+    return chain.from_iterable(_as_text(piece, mark, width) for piece in pieces)
+
+
+def _pieces(blocks: Iterator[bytes], mark: str, line: int) -> Iterator[_Piece]:
+    pending, literal = b"", False
+    for block in chain(blocks, [b""]):
         text = pending + block
         end = len(text) if literal or not block else _last_whole_row(text)
         text, pending = text[:end], text[end:]
-        regular = not literal and _is_regular(text, mark)
+        regular = not literal and _follows_rfc(text, mark)
         if not regular and mark in _QUOTED_ALWAYS:
-            yield from _by_csv_module(chain([text, pending], blocks), mark, width, line, csv.QUOTE_MINIMAL)
+            yield _Piece(text, line, '"', chain([pending], blocks))
             return
         if not regular:
-            text = re.sub(r"\r\n?", "\n", text)
-            literal = literal or not _is_regular(text, mark)
+            text = _with_newlines(text)
+            literal = literal or not _follows_rfc(text, mark)
         if text:
-            yield from _by_polars(text, mark, width, line, literal)
-        line += text.count("\n")
+            yield _Piece(text, line, None if literal or b'"' not in text else '"')
+        line += int(np.count_nonzero(np.frombuffer(text, np.uint8) == _NEWLINE))  # five times as fast as `count`
 
 
-def _head_size(text: str) -> int:
-    """Enough for a few rows, however wide."""
-    end = re.search(r"[\r\n]", text)
-    return max(_SAMPLE_CHARACTERS, 4 * end.end()) if end else len(text)
+def _as_text(piece: _Piece, mark: str, width: int) -> Iterable[pl.DataFrame]:
+    if piece.rest is None:
+        header = f"{mark.join(numbered_names(width))}\n".encode()  # with this, the first row's width does not matter
+        with suppress(pl.exceptions.PolarsError):  # it does not say which row is too long
+            return [pl.read_csv(header + piece.text, separator=mark, quote_char=piece.quote, infer_schema=False)]
+    quoting = csv.QUOTE_MINIMAL if piece.quote else csv.QUOTE_NONE
+    return _by_csv_module(chain([piece.text], piece.rest or ()), mark, width, piece.line, quoting)
+
+
+def _with_numbers(pieces: Iterator[_Piece], mark: str, width: int) -> Iterator[pl.DataFrame]:
+    frames = iter(_as_text(next(pieces), mark, width))
+    yield (head := next(frames))
+    yield from frames
+    numbers = EarlyNumbers(head, mark)
+    with ThreadPoolExecutor(_PIECES_AHEAD) as pool:  # so that Polars is busy while the next piece is read and checked
+        started = ((one, None if one.rest else pool.submit(numbers.parse, one.text, one.quote)) for one in pieces)
+        waiting = deque(islice(started, _PIECES_AHEAD))
+        while waiting:
+            piece, parsed = waiting.popleft()
+            waiting.extend(islice(started, 1))
+            if parsed and (frame := parsed.result()) is not None:
+                yield frame
+                continue
+            for frame in _as_text(piece, mark, width):
+                numbers.learn(frame)
+                yield frame
 
 
 def _width(body: Rows, header: list[str] | None) -> int:
@@ -87,73 +145,48 @@ def _width(body: Rows, header: list[str] | None) -> int:
 
 
 def _mark(separator: str) -> str:
-    return _UNIT_SEPARATOR if separator == "::" else separator
+    return NO_SEPARATOR if separator == "::" else separator
 
 
-def _regular(text: str, separator: str) -> str:
+def _with_one_mark(text: bytes, separator: str) -> bytes:
     """The text with exactly one character between cells."""
-    if separator == " " and any(gap in f"\n{text}\n" for gap in ("  ", " \n", "\n ", " \r")):
-        return pl.Series([text]).str.replace_all(r'(?mR)("[^"\n]*")|^ +| +$|( ) +', "${1}${2}").item()
-    return text.replace("::", _UNIT_SEPARATOR) if separator == "::" else text
+    if separator == " " and any(gap in b"\n%b\n" % text for gap in (b"  ", b" \n", b"\n ", b" \r")):
+        lines = pl.Series([text.decode(errors="ignore")])
+        return lines.str.replace_all(r'(?mR)("[^"\n]*")|^ +| +$|( ) +', "${1}${2}").item().encode()
+    return text.replace(b"::", NO_SEPARATOR.encode()) if separator == "::" else text
 
 
-def _sample(head: str, separator: str, cut_short: bool) -> Dialect:
-    head, mark = _regular(head, separator), _mark(separator)
-    whole = re.sub(r"\r\n?", "\n", head[: _last_whole_row(head)] if cut_short else head)
-    quoted = mark in _QUOTED_ALWAYS or _is_regular(whole, mark)
-    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(io.StringIO(head, ""), delimiter=mark, quoting=quoting, skipinitialspace=mark != " ")
-    try:
-        rows = [(row, reader.line_num) for row in reader if "".join(row).strip()]
-    except csv.Error:
-        raise NearkinError(f"line {reader.line_num:,} has a cell past the limit of 16 million characters") from None
-    rows = (rows[:-1] if cut_short and len(rows) > 1 else rows)[:SAMPLE_ROWS]
-    return Dialect(separator, [row for row, _ in rows], [end for _, end in rows])
+def _with_newlines(text: bytes) -> bytes:
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
-def _splits_values(separator: str, rows: Rows) -> bool:
-    """Whether this is one column after all: of phrases, or of numbers with decimal commas below a name."""
-    if separator == ",":
-        numbers = all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(row)) for row in rows[1:])
-        return numbers and len(rows[0]) == 1
-    if separator != " ":
-        return False
-    body = rows[len(rows) > 1 :]
-    cells = [cell for row in body for cell in row[:50]]
-    share = sum(is_quantity(cell) and not re.search(r"\d[:/-]\d", cell) for cell in cells) / len(cells)
-    return share <= 0.5 and not (share >= 0.25 and {len(row) for row in body} == {max(3, len(body[0]))})
-
-
-def _last_whole_row(text: str) -> int:
+def _last_whole_row(text: bytes) -> int:
     """Where to cut text that may end within a quoted cell."""
-    end, is_open = len(text), '"' in text and text.count('"') % 2
+    end, is_open = len(text), b'"' in text and text.count(b'"') % 2
     while is_open:
-        start = text.rfind("\n", 0, text.rfind('"', 0, end)) + 1
-        is_open, end = (is_open + text.count('"', start, end)) % 2, start
+        start = text.rfind(b"\n", 0, text.rfind(b'"', 0, end)) + 1
+        is_open, end = (is_open + text.count(b'"', start, end)) % 2, start
     return end or len(text)
 
 
-def _is_regular(text: str, mark: str) -> bool:
+def _follows_rfc(text: bytes, mark: str) -> bool:
     """Whether quotes only enclose whole cells, and no line ends in a lone carriage return."""
-    if '"' not in text:
-        return "\r" not in text or text.count("\r") == text.count("\r\n")
-    mark = f"\\x{ord(mark):02x}"
-    cell = f'(?:"(?:[^"]|"")*"|[^"\\r\\n{mark}]*)'
-    return pl.Series([text]).str.contains(f"\\A(?:{cell}(?:{mark}|\\r?\\n))*{cell}\\z").item()
+    if b'"' not in text and b"\r" not in text:
+        return True
+    content = np.frombuffer(text, np.uint8)
+    quotes, returns = np.flatnonzero(content == _QUOTE), np.flatnonzero(content == _RETURN)
+    lone_returns = returns[content.take(returns + 1, mode="clip") != _NEWLINE]
+    may_touch_quote = np.isin(np.arange(256), [ord(mark), _QUOTE, _RETURN, _NEWLINE])  # "" closes and opens again
+    return bool(
+        len(quotes) % 2 == 0
+        and may_touch_quote.take(content.take(quotes[::2] - 1, mode="clip")).all()
+        and may_touch_quote.take(content.take(quotes[1::2] + 1, mode="clip")).all()
+        and (np.searchsorted(quotes, lone_returns) % 2).all()
+    )
 
 
-def _by_polars(text: str, mark: str, width: int, line: int, literal: bool) -> Iterable[pl.DataFrame]:
-    names = numbered_names(width)
-    try:
-        # With a header of our own, the first row's width does not matter.
-        content = f"{mark.join(names)}\n{text}".encode()
-        return [pl.read_csv(content, separator=mark, quote_char=None if literal else '"', infer_schema=False)]
-    except pl.exceptions.PolarsError:  # it does not say which row is too long
-        return _by_csv_module([text], mark, width, line, csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL)
-
-
-def _by_csv_module(blocks: Iterable[str], mark: str, width: int, line: int, quoting: Any) -> Iterator[pl.DataFrame]:
-    lines = chain.from_iterable(io.StringIO(block, "") for block in blocks)
+def _by_csv_module(blocks: Iterable[bytes], mark: str, width: int, line: int, quoting: Any) -> Iterator[pl.DataFrame]:
+    lines = chain.from_iterable(io.StringIO(block.decode(), "") for block in blocks)
     ended = "\0the end"  # a quote that is never closed swallows this
     reader = csv.reader(chain(lines, ["\n", ended]), delimiter=mark, quoting=quoting, skipinitialspace=True)
     rows, start = [], line

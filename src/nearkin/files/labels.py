@@ -1,6 +1,7 @@
 """Labels and categories, as people vary them: in letter case, in width, or by a final full stop."""
 
 import logging
+import re
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
@@ -20,23 +21,26 @@ def respellings(seen: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     return {label: match[0] for label in strange if len(match := alike.get(_essence(label), [])) == 1}
 
 
-def without_slips(column: pl.Series) -> pl.Series:
+def are_categories(column: pl.Series) -> bool:
+    return column.head(10 * _MOST_CATEGORIES).n_unique() <= min(_MOST_CATEGORIES, len(column) / 2)
+
+
+def without_slips(column: pl.Series, spellings: pl.Series) -> pl.Series:
     """In a column of categories, give a rare spelling of a word its usual one. Short codes, such as Aa, are exact."""
-    if column.head(10 * _MOST_CATEGORIES).n_unique() > min(_MOST_CATEGORIES, len(column) / 2):
+    words = {word for word in spellings.drop_nulls() if len(word) >= _FEWEST_LETTERS and not re.search(r"\d", word)}
+    if len(set(map(_essence, words))) == len(words):
         return column
     counts = dict(column.alias("value").drop_nulls().value_counts().sort("count", "value").iter_rows())
-    words = [word for word in counts if len(word) >= _FEWEST_LETTERS and not any(map(str.isdigit, word))]
-    usual = {_essence(word): word for word in words}
-    slips = {word: to for word in words if _RARITY * counts[word] <= counts[to := usual[_essence(word)]]}
+    usual = {_essence(word): word for word in counts if word in words}
+    slips = {word: to for word in sorted(words) if _RARITY * counts[word] <= counts[to := usual[_essence(word)]]}
     if slips:
         logging.getLogger("nearkin").info(f"Read {described(slips)} in column {column.name!r}.")
     return column.replace(slips) if slips else column
 
 
 def described(changes: dict[str, str]) -> str:
-    return ", ".join(f"{old!r} as {new!r}" for old, new in list(changes.items())[:3]) + ", and so on" * (
-        len(changes) > 3
-    )
+    shown = [f"{old!r} as {new!r}" for old, new in list(changes.items())[:3]]
+    return ", ".join(shown + ["and so on"] * (len(changes) > 3))
 
 
 def _essence(label: str) -> str | float:

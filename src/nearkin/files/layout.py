@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,7 +13,8 @@ from nearkin.files.cells import NO_NUMBER
 from nearkin.files.names import are_numbered, folded
 
 SAMPLE_ROWS = 100
-_MOST_TITLE_ROWS, _COLUMNS_JUDGED = 30, 60
+_MOST_TITLE_ROWS, _COLUMNS_JUDGED, _FEWEST_TO_COMPARE = 30, 60, 4
+_NAME = re.compile(r"[^\W\d]{1,20}")
 _QUANTITY = re.compile(r"[-+−(]?[$€£¥]? ?[-.,]?\d[\d\s.,:/'’TZ+-]*([eE][-+]?\d+)?\)?( ?[%$€£¥])?|[-+]?inf", re.I)
 _FOOTER = re.compile(r"(grand )?totals?:?|gesamt|summe|合计|总计|合計|```", re.I)
 
@@ -126,10 +128,24 @@ def _has_recurring_word(row: list[str], body: Rows) -> bool:
     return any(cell in _cells(body, column) for column, cell in words)
 
 
+def _is_like_the_rest(row: list[str], body: Rows) -> bool:
+    """Whether a row of words is data: one of them recurs, and none of the others stands out from its column."""
+    columns = ((cell, _cells(body, column)) for column, cell in enumerate(row[:_COLUMNS_JUDGED]))
+    return _has_recurring_word(row, body) and not any(_stands_out(cell, cells) for cell, cells in columns)
+
+
+def _stands_out(cell: str, cells: list[str]) -> bool:
+    """Whether this is a new value in a column where every other recurs, or a lone word among phrases or codes."""
+    if len(cells) < _FEWEST_TO_COMPARE or cell in cells or cell.lower() in NO_NUMBER:
+        return False
+    rare = [other for other, count in Counter(cells).items() if count == 1]
+    return not rare or (bool(_NAME.fullmatch(cell)) and not any(map(_NAME.fullmatch, rare)))
+
+
 def _is_header(row: list[str], body: Rows, measures: list[int], expected: Sequence[str]) -> bool:
     """Judge a top row that has no words above numbers."""
     if not any(is_quantity(cell) for cell in row):
-        return not (_has_recurring_word(row, body) or measures or (expected and are_numbered(expected)))
+        return not (_is_like_the_rest(row, body) or measures or (expected and are_numbered(expected)))
     if not body or len(set(row)) < len(row) or not all(re.fullmatch(r"\d+|\d[\d/-]{5,}", cell) for cell in row[1:]):
         return False
     if not row[0]:  # the empty corner of a sheet whose rows have names

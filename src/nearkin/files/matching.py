@@ -15,7 +15,7 @@ class Inputs:
     """What a model expects of a table."""
 
     names: list[str]  # every column that it was fitted on but the target, in order
-    kinds: dict[str, str | None]  # the columns that it needs: "number", "text", "boolean", or None for as they come
+    kinds: dict[str, str | None]  # the columns that it needs: a kind from `cells`, or None for as they come
     target: str | None = None
     target_kind: str | None = None
     levels: dict[str, list[str]] = field(default_factory=dict)  # the categories that it knows, by column

@@ -1,8 +1,8 @@
-"""Opens a file, compressed or not, and turns its bytes into text."""
+"""Opens a file, compressed or not, and reads its text in blocks."""
 
 import bz2
-import codecs
 import gzip
+import logging
 import lzma
 import sys
 import zipfile
@@ -14,12 +14,11 @@ from typing import IO, Any
 
 from nearkin.errors import NearkinError
 from nearkin.files.atomic import PathLike
+from nearkin.files.charsets import codec_of
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 STANDARD_INPUT = "-"
-BLOCK_BYTES = 1 << 24
-# What spreadsheets and editors save. Each further one would win wrong guesses on a few accented words.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "gb18030")
+BLOCK_BYTES = 1 << 23
 
 
 def plain_name(path: PathLike) -> Path:
@@ -47,31 +46,22 @@ def opened(path: PathLike) -> Iterator[IO[bytes]]:
         yield stream
 
 
-def encoding_of(content: bytes) -> str:
-    import chardet
-
-    telling = b"\n".join(line for line in content.split(b"\n") if not _is_plain(line))  # the rest would drown these
-    return chardet.detect(telling, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
-
-
-def text_blocks(stream: IO[bytes]) -> Iterator[str]:
-    """The text in blocks of whole lines. The first block that is not plain ASCII settles the encoding."""
-    decoder, encoding, rest = None, "ascii", ""
+def utf8_blocks(stream: IO[bytes]) -> Iterator[bytes]:
+    """The text as UTF-8, in blocks of whole lines. The first block that is not plain ASCII settles the encoding."""
+    decoder, encoding, rest = None, "ascii", b""
     try:
         while content := stream.read(BLOCK_BYTES):
-            if decoder is None and not _is_plain(content):
-                encoding = encoding_of(content)
-                decoder = codecs.getincrementaldecoder(encoding)()
-            text = rest + (decoder.decode(content) if decoder else content.decode())
-            end = len(text) if len(content) < BLOCK_BYTES else text.rfind("\n") + 1 or text.rfind("\r", 0, -1) + 1
-            rest = text[end:]
+            if decoder is None and (not content.isascii() or b"\0" in content[:4]):
+                codec = codec_of(content)
+                decoder, encoding = codec.incrementaldecoder(), codec.name
+                if not encoding.startswith("utf"):
+                    logging.getLogger("nearkin").info(f"Read text as {encoding}. If it looks wrong, save it as UTF-8.")
+            text = decoder.decode(content).encode() if decoder else content
+            end = len(text) if len(content) < BLOCK_BYTES else text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, -1) + 1
             if end:
-                yield text[:end]
-        if rest := rest + (decoder.decode(b"", final=True) if decoder else ""):
+                yield rest + memoryview(text)[:end]
+            rest = text[end:] if end else rest + text
+        if rest := rest + (decoder.decode(b"", final=True).encode() if decoder else b""):
             yield rest
     except UnicodeError:
         raise NearkinError(f"it is not text, or is only partly in {encoding}; save it as UTF-8") from None
-
-
-def _is_plain(content: bytes) -> bool:
-    return content.isascii() and b"\0" not in content

@@ -14,11 +14,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from nearkin.errors import NearkinError, about, rows_counted_from
+from nearkin.errors import NearkinError, about
 from nearkin.files import cells, delimited
 from nearkin.files.atomic import PathLike
 from nearkin.files.frames import to_polars
@@ -26,9 +26,16 @@ from nearkin.files.layout import find_layout, without_footer
 from nearkin.files.model_file import MAGIC
 from nearkin.files.names import distinct_names, listed, numbered_names
 from nearkin.files.parquet import is_parquet, parquet_batches
-from nearkin.files.streams import opened, plain_name, text_blocks
+from nearkin.files.separators import find_dialect
+from nearkin.files.streams import opened, plain_name, utf8_blocks
 
 _ZIP, _OLD_WORKBOOK, _PARQUET, _GZIP = b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1", b"\x1f\x8b"
+
+
+class _Request(NamedTuple):
+    header: bool | None
+    expected: Sequence[str] = ()
+    parse_numbers: bool = False  # see `delimited.cell_batches`
 
 
 @dataclass
@@ -42,45 +49,29 @@ class Batch:
     decimal_comma: bool | None = None
 
     def typed(self, kinds: Mapping[str, str] | None = None) -> pl.DataFrame:
-        """`kinds` may name columns as "number", "text" or "boolean", whatever their values suggest."""
+        """`kinds` may name columns as any of the kinds in `cells`, whatever their values suggest."""
         if not self.trusted:
             return cells.typed(self.cells, self.decimal_comma, kinds)
-        wrong = [name for name, kind in (kinds or {}).items() if kind != cells.TEXT and name in self.cells.columns]
-        return self.cells.with_columns(
-            cells.typed(pl.DataFrame([self.cells[name] for name in wrong]), self.decimal_comma, kinds)
-        )
+        kinds = {name: kind for name, kind in (kinds or {}).items() if kind in (cells.NUMBER, cells.BOOLEAN)}
+        spelt = pl.DataFrame([column for column in self.cells if column.name in kinds])
+        return self.cells.with_columns(cells.typed(spelt, self.decimal_comma, kinds))
 
 
-def read_table(path: PathLike, header: bool | None = None, kinds: Mapping[str, str] | None = None) -> pl.DataFrame:
+def read_table(path: PathLike, header: bool | None = None) -> pl.DataFrame:
     """Read any table, or standard input for "-". With no header, the columns are column_1, column_2 and so on."""
     with _naming(path):
-        if Path(path).is_file():  # it can be read again, so first try without holding all its text at once
-            parts, count = [], 0
-            for batch in table_batches(path, header):
-                with rows_counted_from(count):
-                    parts.append(batch.typed(kinds))
-                count += len(batch.cells)
-            if len(parts) == 1:
-                return parts[0]
-            if all(_are_alike(columns) for columns in zip(*parts, strict=True)):
-                return pl.concat(parts, how="vertical_relaxed")
-        return read_cells(path, header).typed(kinds)
+        is_large = Path(path).is_file() and Path(path).stat().st_size > delimited.HEAD_BYTES
+        return ((is_large and _numbers_as_read(path, header)) or read_cells(path, header)).typed()
 
 
 def read_cells(path: PathLike, header: bool | None = None, expected: Sequence[str] = ()) -> Batch:
     """The whole table as one batch."""
-    batches = list(table_batches(path, header, expected))
-    return replace(batches[0], cells=pl.concat([batch.cells for batch in batches], how="diagonal_relaxed"))
+    return _joined(list(table_batches(path, header, expected)))
 
 
 def table_batches(path: PathLike, header: bool | None = None, expected: Sequence[str] = ()) -> Iterator[Batch]:
     """At least one batch, and memory for only a few. `expected` column names help to tell a header from data."""
-    with _naming(path):
-        if is_parquet(path):
-            yield from (Batch(to_polars(frame), trusted=True) for frame in parquet_batches(path))
-            return
-        with opened(path) as stream:
-            yield from _batches_in(stream, plain_name(path).suffix, header, expected)
+    return _batches(path, _Request(header, expected))
 
 
 def files_in(archive: zipfile.ZipFile) -> list[str]:
@@ -96,49 +87,75 @@ def _naming(path: PathLike) -> Iterator[None]:
         raise NearkinError(f"{path} cannot be read as a table: {str(error).splitlines()[0]}") from None
 
 
-def _are_alike(columns: Sequence[pl.Series]) -> bool:
-    return all(column.dtype.is_numeric() for column in columns) or len({column.dtype for column in columns}) == 1
+def _joined(batches: list[Batch]) -> Batch:
+    return replace(batches[0], cells=pl.concat([batch.cells for batch in batches], how="diagonal_relaxed"))
 
 
-def _batches_in(stream: Any, ending: str, header: bool | None, expected: Sequence[str]) -> Iterator[Batch]:
+def _numbers_as_read(path: PathLike, header: bool | None) -> Batch | None:
+    """The whole table, without ever holding its plain numbers as text. None if later rows belie the earlier ones."""
+    batches = []
+    is_text: dict[str, bool] = {}
+    try:
+        for batch in _batches(path, _Request(header, parse_numbers=True)):
+            if batch.from_text:
+                batch.cells = batch.cells.with_columns(cells.plain_numbers(batch.cells, batch.decimal_comma))
+                now = {column.name: column.dtype == pl.String for column in batch.cells if column.count()}
+                if any(is_text.setdefault(name, text) != text for name, text in now.items()):
+                    return None
+            batches.append(batch)
+    except NearkinError:  # such as a nameless column that starts empty; a real fault is met again
+        return None
+    return _joined(batches)
+
+
+def _batches(path: PathLike, request: _Request) -> Iterator[Batch]:
+    with _naming(path):
+        if is_parquet(path):
+            yield from (Batch(to_polars(frame), trusted=True) for frame in parquet_batches(path))
+            return
+        with opened(path) as stream:
+            yield from _batches_in(stream, plain_name(path).suffix, request)
+
+
+def _batches_in(stream: Any, ending: str, request: _Request) -> Iterator[Batch]:
     magic = stream.peek(4)[:4]
     if stream.peek(len(MAGIC)).startswith(MAGIC):
         raise NearkinError("it is a saved model, where a table of data is needed")
     if magic == _PARQUET:
         yield Batch(to_polars(pl.read_parquet(stream.read())), trusted=True)
     elif magic.startswith(_GZIP):
-        yield from _batches_in(gzip.GzipFile(fileobj=stream), ending, header, expected)
+        yield from _batches_in(gzip.GzipFile(fileobj=stream), ending, request)
     elif magic == _ZIP and ending == ".zip":
         with zipfile.ZipFile(stream) as archive:
             names = files_in(archive)
             if len(names) != 1:
                 raise NearkinError(f"it holds {len(names):,} files ({listed(names)}); unpack it and name one")
             with archive.open(names[0]) as member:
-                yield from _batches_in(member, "", header, expected)
+                yield from _batches_in(member, "", request)
     elif magic in (_ZIP, _OLD_WORKBOOK):
         from nearkin.files.workbooks import read_workbook
 
-        frame, heading = read_workbook(stream.read(), header, expected)
+        frame, heading = read_workbook(stream.read(), request.header, request.expected)
         yield from _finished(iter([frame]), heading, "")
     else:
-        yield from _text_batches(text_blocks(stream), ending, header, expected)
+        yield from _text_batches(utf8_blocks(stream), ending, request)
 
 
-def _text_batches(blocks: Iterator[str], ending: str, header: bool | None, expected: Sequence[str]) -> Iterator[Batch]:
-    first = next(blocks, "")
-    start = first[:1000].lstrip()
+def _text_batches(blocks: Iterator[bytes], ending: str, request: _Request) -> Iterator[Batch]:
+    first = next(blocks, b"")
+    blocks, start = chain([first], blocks), first[:1000].lstrip()
     if not start and not first.strip():
         raise NearkinError("it is empty")
-    if ending in (".json", ".jsonl", ".ndjson") or re.match(r'\[?\s*\{\s*"', start):
-        yield from _json_batches(chain([first], blocks), is_array=start.startswith("["))
+    if ending in (".json", ".jsonl", ".ndjson") or re.match(rb'\[?\s*\{\s*"', start):
+        yield from _json_batches(map(bytes.decode, blocks), is_array=start.startswith(b"["))
         return
-    if first[:1000].count("\0") > 100:
+    if start.count(b"\0") > 100:
         raise NearkinError("it is not text, nor a kind of table that nearkin reads")
-    dialect = delimited.sniff(first)
+    dialect = find_dialect(first)
     if not dialect.sample:
         raise NearkinError("it is empty")
-    layout = find_layout(dialect.sample, header, expected)
-    frames = map(_without_empty_rows, delimited.cell_batches(chain([first], blocks), dialect, layout))
+    layout = find_layout(dialect.sample, request.header, request.expected)
+    frames = map(_without_empty_rows, delimited.cell_batches(blocks, dialect, layout, request.parse_numbers))
     for batch in _finished(frames, layout.header, dialect.separator):
         yield replace(batch, from_text=True)
 
@@ -164,9 +181,11 @@ def _json_batches(blocks: Iterator[str], is_array: bool) -> Iterator[Batch]:
 
 def _without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
     first = frame.to_series()
-    if not first.has_nulls() and str(first.min()) >= "!":
+    if not first.has_nulls() and (first.dtype != pl.String or str(first.min()) >= "!"):
         return frame
-    return frame.filter(~pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == ""))
+    return frame.filter(
+        pl.any_horizontal(pl.exclude(pl.String).is_not_null(), pl.col(pl.String).str.strip_chars() != "")
+    )
 
 
 def _finished(frames: Iterator[pl.DataFrame], header: list[str] | None, separator: str) -> Iterator[Batch]:

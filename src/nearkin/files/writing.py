@@ -102,16 +102,17 @@ def _spooled(
     """Park the batches on disk, since a column's type is known only after its last row."""
     with tempfile.TemporaryDirectory(prefix=".nearkin-", dir=parent) as folder:
         parts, heads, count = [], [], 0
-        whole, real = set(verbatim), set(verbatim)
+        whole, real, no_digits = set(verbatim), set(verbatim), set(verbatim)
         for number, batch in enumerate(batches):
             whole, real = _all_match(batch, whole, _WHOLE), _all_match(batch, real, _REAL)
+            no_digits = _all_match(batch, no_digits & real, r"^\D*$")  # NA alone may be Namibia
             with Path(folder, str(number)).open("wb") as file:
                 file.write(batch.write_ipc(None, compression="lz4").getbuffer())
             parts.append(pl.scan_ipc(file.name, glob=False))
             heads.append(batch.clear())
             count += len(batch)
         head = pl.concat(heads, how="diagonal_relaxed").lazy()
-        numbers: Any = dict.fromkeys(real, pl.Float64) | dict.fromkeys(whole, pl.Int64)
+        numbers: Any = {name: pl.Int64 if name in whole else pl.Float64 for name in real - no_digits}
         yield (
             [pl.concat([head, part], how="diagonal_relaxed").cast(numbers, strict=False) for part in parts],
             count,

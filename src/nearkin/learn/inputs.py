@@ -1,7 +1,7 @@
 """What a fitted model expects of a file."""
 
 from nearkin.features import column
-from nearkin.files.cells import NUMBER, TEXT
+from nearkin.files.cells import NUMBER, PLACES, TEXT
 from nearkin.files.matching import Inputs
 from nearkin.learn.model import Model
 
@@ -21,4 +21,7 @@ def inputs_of(model: Model) -> Inputs | None:
     if not columns.named:  # it goes by position, so it needs even the columns that it set aside
         kinds = dict.fromkeys(columns.names) | kinds
     levels = {one.name: one.levels for one in columns.used if one.kind == column.CATEGORY}
+    kinds |= {name: PLACES for name, known in levels.items() if "NA" in known}
+    if target_kind == TEXT and model.classes is not None and "NA" in model.classes:
+        target_kind = PLACES
     return Inputs(columns.names, kinds, model.target, target_kind, levels)

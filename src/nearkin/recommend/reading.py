@@ -16,7 +16,7 @@ from nearkin.files import cells
 from nearkin.files.atomic import PathLike
 from nearkin.files.frames import is_pandas, to_polars, to_series
 from nearkin.files.names import are_numbered, find_column, folded, listed
-from nearkin.files.streams import opened, text_blocks
+from nearkin.files.streams import opened, utf8_blocks
 from nearkin.files.tables import read_table
 from nearkin.recommend.ids import as_ids
 from nearkin.recommend.sheets import is_sheet, unpivoted
@@ -214,7 +214,7 @@ def read_weights(source: Any) -> tuple[pl.Series, np.ndarray]:
 def read_ids(path: PathLike) -> pl.Series:
     """The items in a table, or in a file with an id or a title on each line."""
     with opened(path) as stream:
-        lines = [line.strip() for line in "".join(text_blocks(stream)).splitlines() if line.strip()]
+        lines = [line.strip() for line in b"".join(utf8_blocks(stream)).decode().splitlines() if line.strip()]
     if lines and "item" in named_columns(re.split("[,;\t|]", lines[0].replace('"', ""))):
         table = read_table(path, header=True)
         return table[named_columns(table.columns)["item"]].drop_nulls()

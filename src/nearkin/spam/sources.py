@@ -79,6 +79,8 @@ class Source:
     def _header_is_a_row(table: "pl.DataFrame") -> bool:
         """A header of "ham" over a column of "ham" and "spam" is the first message's label."""
         words = ("ham", "spam")
+        if any(name.casefold() in _TEXT_NAMES for name in table.columns):
+            return False
         return any(c.name.casefold() in words and str(c[0]).casefold() in words for c in table if len(c))
 
     def _column(self, table: "pl.DataFrame", name: str) -> "pl.Series":

@@ -1,0 +1,47 @@
+"""The one way from bytes to text, which is a web browser's: the declared charset, or else chardetng's guess."""
+
+import codecs
+import json
+import re
+from itertools import islice
+
+import webencodings
+from chardetng_py import EncodingDetector
+
+_SAMPLE_BYTES, _WORDS_SEEN = 512, 1000
+# A few Chinese characters look like ISO-8859-5, which hardly anything saves.
+_LABELS = {"cp874": "windows-874", "ISO-8859-5": "gbk"}
+_PAST_ASCII = re.compile(rb"[\x80-\xff][0-9@-\xff]*")  # to the word's end
+_TWO_LETTERS = re.compile(rb"[@-\xff]{2}")
+
+
+def decoded(content: bytes, charset: str = "") -> str:
+    """Any bytes as text. Those that do not fit the encoding become U+FFFD."""
+    if content.isascii() and b"\0" not in content and b"\x1b" not in content:  # unlike UTF-16 and ISO-2022
+        return content.decode()
+    return codec_of(content, charset).decode(content, "replace")[0]
+
+
+def codec_of(content: bytes, charset: str = "") -> codecs.CodecInfo:
+    if (unicode := json.detect_encoding(content)) != "utf-8":  # a byte order mark, UTF-16 or UTF-32
+        return codecs.lookup(unicode)
+    encoding = webencodings.lookup(charset)
+    if encoding is None or encoding.name == "replacement" or "ascii" in charset.lower():
+        sample, detector = _foreign_words(content), EncodingDetector()
+        detector.feed(sample, last=False)
+        guess = detector.guess(tld=None, allow_utf8=bool(sample))
+        encoding = webencodings.lookup(_LABELS.get(guess, guess))
+    return codecs.lookup("gb18030") if encoding.name == "gbk" else encoding.codec_info
+
+
+def _foreign_words(content: bytes) -> bytes:
+    """The first words that are not ASCII, each once. A lone sign is left out, as £ would pass for a Polish Ł."""
+    words: dict[bytes, None] = {}
+    size = 0
+    for found in islice(_PAST_ASCII.finditer(content), _WORDS_SEEN):
+        word = content[max(0, found.start() - 1) : found.end()] + b" "
+        if word not in words and _TWO_LETTERS.search(word):
+            words[word] = None
+            if (size := size + len(word)) > _SAMPLE_BYTES:
+                break
+    return b"".join(words)[:_SAMPLE_BYTES]
