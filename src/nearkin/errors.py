@@ -37,7 +37,7 @@ def rows_counted_from(first: int) -> Iterator[None]:
 
 @contextmanager
 def about(path: object) -> Iterator[None]:
-    """Put a file's name before the errors that its content causes."""
+    """Put a file's name before the errors that its content causes. An empty name changes nothing."""
     try:
         yield
     except NearkinError as error:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from made_media import save_letters, save_tunes
 
 import nearkin
 
@@ -55,12 +56,14 @@ def test_notes_are_printed_when_the_work_succeeds(cli, files):
         "search fruit.csv -k 1 -o fruit.csv",
         "explain fruit.nk fruit.csv -o fruit.csv",
         "evaluate fruit.nk fruit.csv --report fruit.nk",
+        "predict fruit.nk fruit.xlsx -o fruit.xlsx",
         "recommend fit ratings.csv -o ratings.csv",
         "forecast sales.csv -o sales.csv",
         "forecast sales.csv --save sales.csv",
     ],
 )
 def test_an_output_never_destroys_an_input(cli, files, line):
+    pl.read_csv("fruit.csv").write_excel("fruit.xlsx")
     Path("link.csv").symlink_to("fruit.csv")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert "both read and written" in cli(*line.split()).complaint
@@ -88,6 +91,38 @@ def test_columns_may_be_named_like_patterns(cli, name):
     assert cli("explain", "m.nk", name).status == 0
     assert nearkin.load("m.nk").predict(table).tolist() == table["*"].to_list()
     assert nearkin.Classifier().fit(table[:, :2], table["*"]).predict(table).tolist() == table["*"].to_list()
+
+
+@pytest.mark.parametrize("line", ["search gap.csv -k 1", "index gap.csv -o m.nk", "search index.nk gap.csv -k 1"])
+def test_a_gap_is_named_by_its_header(cli, files, line):
+    Path("gap.csv").write_text("redness,size\n2,2\n2,\n4,5\n")
+    assert "NaN in column 'size'" in cli(*line.split()).complaint
+
+
+@pytest.mark.parametrize("line", ["--threads 1 index a.npy -o m.nk", "index a.npy --threads=1 -o m.nk"])
+def test_threads_are_capped_from_anywhere_in_the_line(tmp_path, line):
+    np.save(tmp_path / "a.npy", np.eye(3))
+    program = f"""
+import nearkin.cli
+assert nearkin.cli.run({line.split()}) == 0
+import nearkin.search.threads, polars, threadpoolctl
+counts = [library["num_threads"] for library in threadpoolctl.threadpool_info()]
+print({{nearkin.search.threads.thread_count(), polars.thread_pool_size(), *counts}})
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True) == "{1}\n"
+
+
+def test_several_pictures_are_taken_as_a_folder_is(cli, files):
+    save_letters(Path("letters"))
+    save_tunes(Path("tunes"))
+    cli("fit", "letters", "--features", "pixels", "-k", 1, "-o", "m.nk")
+    paths = ["letters/7/10.png", "letters/2/0.png"]
+    assert cli("predict", "m.nk", *paths).out == "file,prediction\nletters/7/10.png,7\nletters/2/0.png,2\n"
+    assert [line["prediction"] for line in json.loads(cli("explain", "m.nk", *paths, "--json").out)] == ["7", "2"]
+    assert "fruit.csv is not a picture" in cli("predict", "m.nk", *paths, "fruit.csv").complaint
+    assert "absent.png" in cli("predict", "m.nk", *paths, "absent.png").complaint
+    assert "mixes pictures" in cli("predict", "m.nk", *paths, "tunes/hum_me_0.wav").complaint
+    assert "fitted on a table" in cli("predict", "fruit.nk", *paths).complaint
 
 
 def test_a_missing_extra_is_named_only_when_it_is_used():

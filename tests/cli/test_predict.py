@@ -179,8 +179,9 @@ def test_a_stopped_run_leaves_the_old_file_and_nothing_else(predict, number, nam
             process.stdin.flush()
             time.sleep(0.05)
         process.send_signal(number)
-        process.communicate()
+        said = process.communicate()[1]
     assert process.returncode == 128 + number
+    assert said.strip() == (b"nearkin: stopped" if number == signal.SIGINT else b"")
     assert [path.read_text() for path in Path("out").iterdir()] == ["old"]
 
 

@@ -1,7 +1,9 @@
 """The `nearkin` command. Each subcommand parses, calls the library and prints."""
 
+import gc
 import os
 import sys
+from itertools import takewhile
 from typing import Any
 
 import click
@@ -39,6 +41,15 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return resolve(f"nearkin.cli.{COMMANDS[cmd_name][0]}") if cmd_name in COMMANDS else None
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Move --threads to the front, so that it is set before the subcommand imports anything."""
+        for at, word in enumerate(takewhile("--".__ne__, args)):
+            if word.partition("=")[0] == "--threads":
+                end = at + (1 if "=" in word else 2)
+                args = args[at:end] + args[:at] + args[end:]
+                break
+        return super().parse_args(ctx, args)
+
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
             ctx.fail(f"there is no command {args[0]!r}; choose from {', '.join(COMMANDS)}")
@@ -49,15 +60,38 @@ class _LazyGroup(click.Group):
             formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
 
+def _cap_threads(_: click.Context, __: click.Parameter, count: int | None) -> None:
+    if count:
+        nearkin.set_threads(count)
+        if "numpy" not in sys.modules:  # these are read on import
+            os.environ |= dict.fromkeys(("OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), str(count))
+
+
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(nearkin.__version__, prog_name="nearkin")
-@click.option("--threads", type=click.IntRange(1), metavar="N", help="Use at most N threads.")
-def command(threads: int | None) -> None:
+@click.option(
+    "--threads",
+    type=click.IntRange(1),
+    callback=_cap_threads,
+    expose_value=False,
+    metavar="N",
+    help="Use at most N threads. It may also follow the command.",
+)
+def command() -> None:
     """Predict from the most similar examples, and show them."""
     if click.get_current_context().invoked_subcommand in _ENDLESS:
         release_notes()
-    if threads:
-        nearkin.set_threads(threads)
+
+
+def main() -> None:
+    """The entry point: `run`, with the settings that suit a process of its own."""
+    # Idle BLAS threads would spin for a tenth of a second, on the cores that ours need. This is 2^20 cycles.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+    # Imports make many objects and no garbage. Collecting during them and at exit takes a fifth of a short run.
+    gc.set_threshold(100_000)
+    status = run()
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(arguments: list[str] | None = None) -> int:
@@ -88,10 +122,6 @@ def _run(arguments: list[str] | None, failure: int | None = None) -> int:
         return _fail(failure, f"there is not enough memory. {error}")
     except OSError as error:
         return _fail(failure, f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else error)
-
-
-def main() -> None:
-    sys.exit(run())
 
 
 def _fail(failure: int | None, message: Any, status: int = 1) -> int:

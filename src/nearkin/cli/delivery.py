@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from nearkin.cli.printing import note
+from nearkin.cli.notes import note
 from nearkin.errors import NearkinError
 
 FAILURE = 3

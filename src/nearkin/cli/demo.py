@@ -5,8 +5,9 @@ import click
 import numpy as np
 
 from nearkin.cli import options
-from nearkin.cli.evaluate import print_scores
-from nearkin.cli.printing import note, print_table
+from nearkin.cli.notes import note
+from nearkin.cli.printing import print_table
+from nearkin.cli.scores import print_scores
 from nearkin.estimators.nearest import Classifier, Regressor
 from nearkin.learn.scoring import score
 from nearkin.search.index import Index

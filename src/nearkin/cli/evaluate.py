@@ -9,21 +9,20 @@ import polars as pl
 
 from nearkin.cli import options
 from nearkin.cli.fit import fit
-from nearkin.cli.notes import release_notes
+from nearkin.cli.notes import note
 from nearkin.cli.predict import predict_with_progress, predictor
-from nearkin.cli.printing import about, note, print_json, print_table, working
-from nearkin.errors import NearkinError
-from nearkin.features.media import are_media
+from nearkin.cli.printing import print_json
+from nearkin.cli.progress import working
+from nearkin.cli.scores import print_scores
+from nearkin.errors import NearkinError, about
 from nearkin.files.datasets import read_labelled
 from nearkin.files.model_file import is_model_file
 from nearkin.learn.inputs import inputs_of
+from nearkin.learn.labelled import each_prediction, evaluate_labelled, likely_task
 from nearkin.learn.media_model import MediaModel
 from nearkin.learn.model import Model, Settings
-from nearkin.learn.scoring import commonest_confusions, label_texts
-from nearkin.learn.targets import CLASSIFICATION, guess_task
-from nearkin.learn.validation import DEFAULT_FOLDS, Evaluation, Trial, cross_validate, labelled_rows, rows_numbered
+from nearkin.learn.validation import DEFAULT_FOLDS, Trial, cross_validate
 
-_WIDEST_MATRIX = 30
 _FITTING = {"task", *(field.name for field in dataclasses.fields(Settings))}
 
 
@@ -59,28 +58,23 @@ def evaluate(
         raise NearkinError("--grid needs a saved classifier of pictures")
     if report:  # before the work, in case matplotlib is missing
         from nearkin.report.evaluation import save_report
-    inputs = inputs_of(model) if model else None
+
+    def trials_on(rows: Any, truth: pl.Series) -> list[Trial]:
+        if model is None:
+            return _cross_validate(rows, truth, **validation)
+        return [Trial(model, np.arange(len(truth)), predict_with_progress(predictor(model, scheduler), rows))]
+
+    split, inputs = ("test", inputs_of(model)) if model else ("train", None)
     with about(data):
-        dataset, rows, truth = read_labelled(data, target, labels, "test" if model else "train", inputs)
-        kept = labelled_rows(truth)
-        if len(kept) < len(truth):
-            rows, truth = rows[kept], truth[kept]
-        with rows_numbered(kept):
-            began = time.perf_counter()
-            if model:
-                trials = [Trial(model, np.arange(len(truth)), predict_with_progress(predictor(model, scheduler), rows))]
-            else:
-                trials = _cross_validate(rows, truth, **validation)
-            seconds = time.perf_counter() - began
-            names = [dataset.names[row] for row in kept] if dataset.names else kept.tolist()
-            evaluation = Evaluation.of(trials, rows, truth, names)
-    result = evaluation.scores() | {"seconds": round(seconds, 4)}
-    if each:
-        result["each"] = _each(evaluation)
+        dataset, rows, truth = read_labelled(data, target, labels, split, inputs)
+        began = time.perf_counter()
+        evaluation = evaluate_labelled(rows, truth, dataset.names, trials_on)
+        seconds = round(time.perf_counter() - began, 4)
+    result = evaluation.scores() | {"seconds": seconds} | ({"each": each_prediction(evaluation)} if each else {})
     if grid and isinstance(model, MediaModel):
         from nearkin.report.grid import save_grid
 
-        save_grid(grid, model, rows, evaluation.truth, evaluation.predictions)
+        save_grid(grid, model, evaluation.rows, evaluation.truth, evaluation.predictions)
         note(f"Drew {grid}")
     if report:
         with working("Drawing"):
@@ -113,51 +107,7 @@ def _model_in(paths: tuple[Path, ...], validation: dict[str, Any]) -> Model | No
 
 
 def _cross_validate(rows: Any, targets: pl.Series, folds: int, task: str | None, **settings: Any) -> list[Trial]:
-    chosen = task or (CLASSIFICATION if are_media(rows) else guess_task(targets))
+    chosen = task or likely_task(rows, targets)
     note(f"Cross-validated {chosen}" + (f" of {targets.name!r}" if targets.name else "") + f" in {folds} folds")
     with working("Fitting"):
         return cross_validate(rows, targets, chosen, Settings(**settings), folds)
-
-
-def _each(evaluation: Evaluation) -> list[dict[str, Any]]:
-    truth, predictions = evaluation.truth, evaluation.predictions
-    pairs = pl.DataFrame({"row": evaluation.names})
-    if evaluation.classes is None:
-        return pairs.with_columns(truth=truth, prediction=predictions).to_dicts()
-    said = label_texts(predictions)
-    return pairs.with_columns(truth=truth, prediction=said, correct=truth == said).to_dicts()
-
-
-def print_scores(result: dict[str, Any]) -> None:
-    release_notes()
-    if "each" in result:
-        print_table(list(result["each"][0]), [list(pair.values()) for pair in result["each"]])
-        click.echo()
-    baseline = result["baseline"]
-    if "rmse" in result:
-        click.echo(f"RMSE {result['rmse']:.6g}, mean absolute error {result['mae']:.6g}, over {result['rows']:,} rows")
-        click.echo(
-            f"Baseline RMSE {baseline['rmse']:.6g}, from always answering the mean, {baseline['prediction']:.6g}"
-        )
-    else:
-        if "confusion" in result:
-            _print_confusion(result["labels"], result["confusion"])
-        click.echo(f"\nError rate {result['error_rate']:.2%} ({result['mistakes']:,} of {result['rows']:,})")
-        click.echo(f"Baseline {baseline['error_rate']:.2%}, from always answering {baseline['prediction']!r}")
-    measure = "rmse" if "rmse" in result else "error_rate"
-    if result[measure] >= baseline[measure] > 0:
-        click.echo("The model does no better than the baseline.")
-    if "folds" in result:
-        click.echo(
-            "Folds " + ", ".join(format(error, ".6g" if measure == "rmse" else ".2%") for error in result["folds"])
-        )
-    click.echo(f"Time {result['seconds']:.2f} s")
-
-
-def _print_confusion(labels: list[str], confusion: list[list[int]]) -> None:
-    if len(labels) <= _WIDEST_MATRIX:
-        click.echo("Confusion matrix (a row for each true label, a column for each prediction)")
-        print_table(["", *labels], [[label, *counts] for label, counts in zip(labels, confusion, strict=True)])
-    else:
-        click.echo("Commonest confusions")
-        print_table(["truth", "prediction", "rows"], commonest_confusions(labels, confusion, _WIDEST_MATRIX))

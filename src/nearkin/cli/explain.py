@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from nearkin.cli import options
-from nearkin.cli.printing import about, emit_batches, note, print_table
-from nearkin.errors import NearkinError, rows_counted_from
-from nearkin.files.datasets import read_dataset
-from nearkin.learn.explanation import Explanation
+from nearkin.cli.notes import note
+from nearkin.cli.printing import emit_batches, print_table
+from nearkin.errors import NearkinError, about, rows_counted_from
+from nearkin.files.datasets import read_dataset, read_media_files
+from nearkin.learn.explanation import Explanation, largest_shares
 from nearkin.learn.inputs import inputs_of
 from nearkin.learn.model import Model
 
@@ -19,8 +20,8 @@ _ROWS_AT_ONCE = 2048
 
 
 @click.command()
-@click.argument("model_path", metavar="MODEL", type=options.PATH)
-@click.argument("data", type=options.PATH)
+@options.model
+@options.data
 @click.option(
     "--row", "chosen", type=click.IntRange(0), multiple=True, help="Only this row, counted from 0. Repeatable."
 )
@@ -28,12 +29,13 @@ _ROWS_AT_ONCE = 2048
 @options.output
 @options.as_json
 def explain(
-    model_path: Path, data: Path, chosen: tuple[int, ...], top: int, output: Path | None, as_json: bool
+    model_path: Path, paths: tuple[Path, ...], chosen: tuple[int, ...], top: int, output: Path | None, as_json: bool
 ) -> None:
     """Show the examples behind the prediction for each row of DATA. A pipe or a file gets every row and neighbour."""
     model = options.model_of_kind(model_path, Model, "nearkin fit")
-    with about(data):
-        rows = read_dataset(data, inputs=inputs_of(model)).rows
+    inputs, name = inputs_of(model), paths[0] if len(paths) == 1 else ""
+    with about(name):
+        rows = (read_dataset(paths[0], inputs=inputs) if name else read_media_files(paths, inputs)).rows
         if chosen and max(chosen) >= len(rows):
             raise NearkinError(f"it has no row {max(chosen)}; its rows are 0 to {len(rows) - 1}")
 
@@ -58,7 +60,7 @@ def explain(
 
 
 def _show(model: Model, query: Any, explanation: Explanation, lines: pl.DataFrame, top: int) -> None:
-    """One row's prediction, its loudest neighbours under its own values, and the rest as one line."""
+    """One row's prediction, its weightiest neighbours under its own values, and the rest as one line."""
     target, prediction = model.target or "target", explanation.predictions[0]
     if explanation.probabilities is None:
         verdict = f"{prediction:.6g}"
@@ -66,7 +68,7 @@ def _show(model: Model, query: Any, explanation: Explanation, lines: pl.DataFram
         verdict = f"{prediction}, with probability {explanation.probabilities[0]:.1%}"
     oddity = f" This row is unusual: {explanation.oddities[0]}." if explanation.oddities[0] else ""
     print_table([f"Row {lines['row'][0]}: {target} is {verdict}.{oddity}"], [])
-    shown = np.sort(np.argsort(-np.abs(explanation.shares), kind="stable")[:top])
+    shown = largest_shares(explanation.shares, top)
     header, asked = ["neighbour", "distance", "share", target, "adds"], []
     own: list[Any] = [()] * len(shown)
     if explanation.examples and not explanation.columns:  # pictures or sounds, which have only a file's name

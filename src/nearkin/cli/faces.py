@@ -4,7 +4,9 @@ import click
 import polars as pl
 
 from nearkin.cli import options
-from nearkin.cli.printing import about, emit, note
+from nearkin.cli.notes import note
+from nearkin.cli.printing import emit
+from nearkin.errors import about
 from nearkin.files.images import read_image
 from nearkin.learn.people import Face, People
 from nearkin.loading import open_model

@@ -3,7 +3,8 @@ from pathlib import Path
 import click
 
 from nearkin.cli import options
-from nearkin.cli.printing import note, working
+from nearkin.cli.notes import note
+from nearkin.cli.progress import working
 from nearkin.files.fetching import MIRRORS, fetch_mnist
 
 

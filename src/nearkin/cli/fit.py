@@ -3,15 +3,16 @@ from pathlib import Path
 import click
 
 from nearkin.cli import options
-from nearkin.cli.printing import about, note, working
-from nearkin.features.media import are_media
+from nearkin.cli.notes import note
+from nearkin.cli.progress import working
+from nearkin.errors import about
 from nearkin.files.datasets import read_labelled
 from nearkin.lazy import resolve
-from nearkin.learn.fitting import fit_model
+from nearkin.learn.labelled import fit_labelled
 from nearkin.learn.model import FEATURES, Settings
 from nearkin.learn.remarks import remarks
 from nearkin.learn.table_model import TableModel
-from nearkin.learn.targets import CLASSIFICATION, REGRESSION, guess_task
+from nearkin.learn.targets import CLASSIFICATION, REGRESSION
 from nearkin.learn.votes import KERNELS
 
 
@@ -56,31 +57,8 @@ def fit(
         return
     with about(data), working("Fitting"):
         _, rows, targets = read_labelled(data, target, labels, "train")
-        known = targets.is_not_null().to_numpy()
-        if known.any() and not known.all():
-            note(f"Left out {len(known) - known.sum():,} of {len(known):,} rows, which have no target")
-        guessed = not task and not are_media(rows)
-        task = task or (guess_task(targets.drop_nulls()) if guessed else CLASSIFICATION)
-        if guessed and targets.dtype.is_integer():
-            other = CLASSIFICATION if task == REGRESSION else REGRESSION
-            note(f"Took the target's whole numbers for a {task}; --task {other} overrules that")
-        # Rows with no target stay, with no weight, so that the model's row numbers are the file's.
-        targets = targets.fill_null(strategy="forward").fill_null(strategy="backward")
-        model = fit_model(
-            rows,
-            targets,
-            task,
-            Settings(
-                k=k,
-                plain=plain,
-                weights=weights,
-                class_weight="balanced" if balanced else None,
-                metric=metric,
-                features=features,
-                method=method,
-            ),
-            known,
-        )
+        class_weight = "balanced" if balanced else None
+        model = fit_labelled(rows, targets, task, Settings(k, plain, weights, metric, features, class_weight, method))
     model.save(output)
     note(f"Saved {output}: {model.describe()}" + (f", predicting {model.target!r}" if model.target else ""))
     for remark in remarks(model) if isinstance(model, TableModel) else []:

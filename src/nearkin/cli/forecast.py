@@ -6,9 +6,10 @@ import click
 import polars as pl
 
 from nearkin.cli import options
-from nearkin.cli.notes import release_notes
-from nearkin.cli.printing import about, emit, note, print_json, print_table, working
-from nearkin.errors import NearkinError
+from nearkin.cli.notes import note, release_notes
+from nearkin.cli.printing import emit, print_json, print_table
+from nearkin.cli.progress import working
+from nearkin.errors import NearkinError, about
 from nearkin.files.frames import to_polars
 from nearkin.files.model_file import is_model_file
 from nearkin.files.tables import read_table

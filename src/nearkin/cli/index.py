@@ -3,7 +3,9 @@ from pathlib import Path
 import click
 
 from nearkin.cli import options
-from nearkin.cli.printing import about, note, working
+from nearkin.cli.notes import note
+from nearkin.cli.progress import working
+from nearkin.errors import about
 from nearkin.search.index import Index
 
 

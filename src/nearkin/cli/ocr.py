@@ -1,4 +1,3 @@
-import os
 import sys
 from pathlib import Path
 
@@ -26,8 +25,6 @@ def ocr(
     as_json: bool,
 ) -> None:
     """Print the text in each IMAGE (PNG, JPEG, TIFF, PDF; - for standard input), in reading order."""
-    if "cv2" not in sys.modules:  # OpenCV and SciPy each bring a BLAS, unused here, whose idle threads spin for a while
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from nearkin.ocr import read_pages, teach
 
     if model_path and (fonts or characters is not None):

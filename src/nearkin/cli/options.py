@@ -7,7 +7,6 @@ import click
 
 from nearkin.errors import NearkinError
 from nearkin.lazy import resolve
-from nearkin.loading import open_model
 
 # The command that takes each kind of model, other than those from `nearkin fit`.
 _USERS = {
@@ -48,9 +47,11 @@ output = click.option("-o", "--output", type=OUTPUT, metavar="OUT", help="Write 
 extended_output = click.option(
     "-o", "--output", type=click.Path(path_type=Path), metavar="OUT", help="Write the table to a file."
 )
+model = click.argument("model_path", metavar="MODEL", type=PATH)
 model_output = click.option(
     "-o", "--output", type=OUTPUT, required=True, metavar="MODEL", help="The model file to write."
 )
+data = click.argument("paths", metavar="DATA...", type=PATH, nargs=-1, required=True)
 labels = click.option("--labels", type=PATH, metavar="FILE", help="A file with one label for each row.")
 port = click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0: any free one.")
 target = click.option("--target", metavar="COLUMN", help="The column to predict.")
@@ -67,8 +68,10 @@ scheduler = click.option("--scheduler", metavar="ADDRESS", callback=_connect, he
 
 
 def model_of_kind(path: Path, kind: type, maker: str) -> Any:
-    model = open_model(path)
-    if not isinstance(model, kind):
-        user = _USERS.get(type(model).__name__, "nearkin predict")
+    from nearkin.loading import open_model  # which `nearkin spam check` must not wait for
+
+    opened = open_model(path)
+    if not isinstance(opened, kind):
+        user = _USERS.get(type(opened).__name__, "nearkin predict")
         raise NearkinError(f"{path} holds another kind of model, for `{user}`; this needs one from `{maker}`")
-    return model
+    return opened

@@ -5,26 +5,17 @@ import re
 import signal
 import sys
 import threading
-import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from nearkin.cli.notes import note as note
-from nearkin.cli.notes import release_notes
-from nearkin.errors import about as about
-from nearkin.errors import rows_counted_from
+from nearkin.cli.notes import note, release_notes
 
 if TYPE_CHECKING:
     import polars as pl
-
-Result = TypeVar("Result")
-
-_PATIENCE_SECONDS = 0.5
-_FIRST_BATCH, _LARGEST_BATCH = 1024, 1 << 17
 
 
 def print_json(value: Any) -> None:
@@ -70,9 +61,13 @@ def _after_notes(batches: Iterable["pl.DataFrame"]) -> Iterator["pl.DataFrame"]:
 def _stoppable() -> Iterator[None]:
     """Let SIGINT and SIGTERM unwind the work, which clears up its unfinished files."""
 
+    def throw(error: BaseException) -> None:
+        raise error
+
     def stop(number: int, _: Any) -> None:
-        stack.callback(sys.exit, 128 + number)  # Polars may turn the first exit into an error of its own
-        sys.exit(128 + number)
+        error = KeyboardInterrupt() if number == signal.SIGINT else SystemExit(128 + number)
+        stack.callback(throw, error)  # again on the way out, as Polars may turn the first into an error of its own
+        throw(error)
 
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
@@ -104,43 +99,3 @@ def _cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.6g}" if abs(value) < 1e6 else f"{value:.10g}"
     return "" if value is None else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value))  # users' text is no escape code
-
-
-def in_batches(count: int, doing: str, work: Callable[[slice], Result], first: int = 0) -> list[Result]:
-    """Work through rows about half a second at a time, with a progress bar once the work proves long.
-
-    `first` is the number of the first row, when these are part of a stream.
-    """
-    doing += f" from row {first:,}" if first else ""
-    results, start, size, began, bar = [], 0, _FIRST_BATCH, time.monotonic(), None
-    with ExitStack() as stack:
-        while start < count:
-            before = time.monotonic()
-            with rows_counted_from(first + start):
-                results.append(work(slice(start, min(start + size, count))))
-            start += size
-            if time.monotonic() - before < _PATIENCE_SECONDS / 2:
-                size = min(4 * size, _LARGEST_BATCH)
-            if bar is None and start < count and time.monotonic() - began > _PATIENCE_SECONDS and sys.stderr.isatty():
-                bar = stack.enter_context(_progress(doing, count))
-            if bar is not None:
-                bar.update(bar.task_ids[0], completed=start)
-    return results
-
-
-@contextmanager
-def working(doing: str) -> Iterator[None]:
-    """Show a moving bar, on a terminal, during work whose length is not known."""
-    with ExitStack() as stack:
-        if sys.stderr.isatty():
-            stack.enter_context(_progress(doing, None))
-        yield
-
-
-def _progress(doing: str, total: int | None) -> Any:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-    bar.add_task(doing, total=total)
-    return bar

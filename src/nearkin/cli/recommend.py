@@ -6,7 +6,9 @@ import click
 import polars as pl
 
 from nearkin.cli import options
-from nearkin.cli.printing import emit, note, print_json, working
+from nearkin.cli.notes import note
+from nearkin.cli.printing import emit, print_json
+from nearkin.cli.progress import working
 from nearkin.files.frames import to_polars
 from nearkin.recommend.evaluation import SPLITS
 from nearkin.recommend.reading import FEEDBACKS, pair_columns, read_ids

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from nearkin.cli import options
-from nearkin.cli.printing import about, emit_batches, in_batches, working
-from nearkin.errors import NearkinError, rows_counted_from
+from nearkin.cli.printing import emit_batches
+from nearkin.cli.progress import in_batches, working
+from nearkin.errors import NearkinError, about, rows_counted_from
 from nearkin.files.datasets import dataset_batches
 from nearkin.files.model_file import is_model_file
 from nearkin.files.points import as_points, row_names

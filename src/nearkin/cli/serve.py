@@ -7,7 +7,7 @@ from nearkin.loading import open_model
 
 
 @click.command()
-@click.argument("model_path", metavar="MODEL", type=options.PATH)
+@options.model
 @options.port
 @click.option("--host", default="127.0.0.1", show_default=True, metavar="ADDRESS", help="Any other needs a token.")
 @click.option("--token", envvar="NEARKIN_TOKEN", show_envvar=True, metavar="SECRET", help="What clients must send.")

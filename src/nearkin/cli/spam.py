@@ -1,7 +1,6 @@
 """`nearkin spam`. A delivery waits for `check`, so this imports nothing heavy until it is needed."""
 
 import csv
-import os
 import sys
 from collections.abc import Callable, Iterator
 from itertools import chain, islice, pairwise
@@ -11,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from nearkin.cli.delivery import pass_through, standard_input
-from nearkin.cli.printing import emit, note, print_json, print_table, working
+from nearkin.cli.notes import note
+from nearkin.cli.printing import emit, print_json, print_table
+from nearkin.cli.progress import working
 from nearkin.errors import NearkinError
 from nearkin.spam.filter import HAM_CUTOFF, SPAM_CUTOFF, SpamFilter
 from nearkin.spam.store import default_path
@@ -53,8 +54,6 @@ def spam() -> None:
     A PATH is a mail, a text file, a folder, an mbox, a Maildir or a table. With none, one message is read from
     standard input. Any error exits with status 3.
     """
-    if "numpy" not in sys.modules:  # nothing here multiplies matrices, and idle BLAS threads spin for a while
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @spam.command(context_settings=_SWITCHED)

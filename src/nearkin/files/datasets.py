@@ -1,7 +1,7 @@
 """Reads any file of examples, by choosing the reader that suits it."""
 
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import polars as pl
 
 from nearkin.errors import NearkinError, rows_counted_from
 from nearkin.files import arrays, folders, tables
+from nearkin.files.bitmaps import looks_like_bitmap
 from nearkin.files.matching import Inputs, conform
 from nearkin.files.names import find_column
 from nearkin.files.parquet import is_parquet
@@ -49,6 +50,19 @@ def read_dataset(path: Path, split: str = "test", inputs: Inputs | None = None) 
     if not len(dataset.rows):
         raise NearkinError(f"{path} has no rows")
     return dataset
+
+
+def read_media_files(paths: Sequence[Path], inputs: Inputs | None) -> Dataset:
+    """Several pictures or recordings, under their names as given."""
+    for path in paths:
+        if not (folders.is_media_name(path) or looks_like_bitmap(path)):
+            raise NearkinError(f"{path} is not a picture or a recording; give several of those, or one table or folder")
+    if inputs and not inputs.are_pixels:
+        raise NearkinError(f"{paths[0]} is a picture or a recording, but the model was fitted on a table")
+    files = folders.MediaFiles(list(map(str, paths)))
+    if len({files[at : at + 1].are_sounds for at in range(len(files))}) > 1:
+        raise NearkinError("the list of files mixes pictures with recordings; give one kind")
+    return Dataset(Path(), files, files.names)
 
 
 def dataset_batches(path: Path, inputs: Inputs | None = None) -> Iterator[Dataset]:

@@ -71,3 +71,8 @@ class Explanation:
             )
             for *pair, count in zip(order.tolist(), top.tolist(), counts.tolist(), strict=True)
         ]
+
+
+def largest_shares(shares: np.ndarray, count: int) -> np.ndarray:
+    """The places of one row's `count` weightiest neighbours, still nearest first."""
+    return np.sort(np.argsort(-np.abs(shares), kind="stable")[:count])

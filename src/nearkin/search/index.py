@@ -59,8 +59,12 @@ class Index:
     def __init__(
         self, points: Any, metric: str = "euclidean", *, p: float | None = None, inverse_covariance: Any = None
     ) -> None:
-        self._metric = metric_named(metric, p)
-        self._names = column_names(points)
+        self._start(points, column_names(points), metric, p, inverse_covariance)
+
+    def _start(
+        self, points: Any, names: list[str] | None, metric: str, p: float | None = None, inverse_covariance: Any = None
+    ) -> None:
+        self._metric, self._names = metric_named(metric, p), names
         self.row_names: np.ndarray | None = None  # by id, where a file named its rows
         self._sparse = is_sparse(points) and self._metric.has_sparse_form
         self._segments: list[Any] = []
@@ -81,8 +85,9 @@ class Index:
         from nearkin.files.points import read_points
 
         points, columns, rows = read_points(Path(path))
-        index = cls(points, metric, **options)
-        index._names, index.row_names = columns, rows
+        index = cls.__new__(cls)
+        index._start(points, columns, metric, **options)
+        index.row_names = rows
         return index
 
     @property
@@ -276,7 +281,7 @@ class Index:
         metric = self._metric
         if self._sparse:
             return as_sparse(rows, role, metric.largest_value, row_width)
-        return as_matrix(rows, role, own, row_width, metric.largest_value, metric.formula.code == MISSING)
+        return as_matrix(rows, role, own, row_width, metric.largest_value, metric.formula.code == MISSING, self._names)
 
     def _matching(self, rows: Any, role: str, own: bool = False) -> Any:
         """Check rows against the points. A frame's columns are matched by name, and a flat array is one row."""

@@ -59,10 +59,12 @@ def as_matrix(
     row_width: int | None = None,
     largest: float = 1e300,
     allow_nan: bool = False,
+    names: list[str] | None = None,
 ) -> np.ndarray:
     """A C-ordered matrix of finite numbers.
 
     With `own`, no later change to `rows` can reach it. A flat array of `row_width` numbers is taken as one row.
+    `names` are the columns', for an error.
     """
     matrix = _numbers(rows, role, row_width)
     dtype = matrix.dtype if matrix.dtype in STORED_TYPES else _storable(matrix.dtype)
@@ -77,7 +79,8 @@ def as_matrix(
         if dtype.kind == "f" and not -largest < float(block.min()) <= float(block.max()) < largest:
             sizes = np.abs(block, dtype=np.float64)
             for row, column in np.argwhere(sizes >= largest if allow_nan else ~(sizes < largest))[:1]:
-                name = repr(names[column]) if (names := column_names(rows)) else column
+                known = column_names(rows) or names or []
+                name = repr(known[column]) if len(known) == matrix.shape[1] else column
                 raise _unusable(part.start + row, role, block[row, column], name, largest)
 
     step = 1 + _VALUES_AT_ONCE // matrix.shape[1]

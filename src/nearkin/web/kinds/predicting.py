@@ -12,7 +12,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from nearkin.errors import NearkinError, rows_counted_from
-from nearkin.learn.explanation import Explanation
+from nearkin.learn.explanation import Explanation, largest_shares
 from nearkin.learn.maps import ExampleMap
 from nearkin.learn.model import Model
 from nearkin.learn.nearest_model import NearestModel
@@ -164,7 +164,8 @@ def add_routes(api: Api, model: Model, rows: Rows) -> dict[str, Any]:
 
         def location(row: Any, count: int) -> Location:
             voters, flat = model.voters(row), laid_out()
-            near = model.examples.index.points(model.examples.points[voters.voters[_loudest(voters.shares, count)]])
+            chosen = voters.voters[largest_shares(voters.shares, count)]
+            near = model.examples.index.points(model.examples.points[chosen])
             return {"place": flat.place(model.encode(row))[0].tolist(), "neighbours": flat.place(near).tolist()}
 
         @api.post("/locate", example, warm=False)
@@ -192,7 +193,7 @@ def _explained(model: Model, rows: Rows, row: Any, count: int) -> dict[str, Any]
     answer, explanation = _verdict(model, row) | rows.shown(row), model.explain(row)
     if not isinstance(explanation, Explanation):
         return answer | {"evidence": explanation.frame().drop("row", "prediction", "probability").to_dicts()}
-    chosen = _loudest(explanation.shares, count)
+    chosen = largest_shares(explanation.shares, count)
     votes = {
         "neighbour": explanation.neighbours,
         "distance": explanation.distances,
@@ -221,8 +222,3 @@ def _verdict(model: Model, row: Any) -> dict[str, Any]:
             low, high = (end.item() for end in model.predict_interval(row, coverage))
             return {"prediction": outcome.item(), "interval": {"low": low, "high": high, "coverage": coverage}}
     return {"prediction": outcome.item()}
-
-
-def _loudest(shares: np.ndarray, count: int) -> np.ndarray:
-    """The places of the largest shares, still nearest first."""
-    return np.sort(np.argsort(-np.abs(shares), kind="stable")[:count])
