@@ -39,8 +39,21 @@ def test_principal_axes(metric):
     queries[:3] = np.random.default_rng(0).normal(size=(3, 200)) * [[0], [1], [1e9]]  # not in the axes' span
     points[:3] = queries[1] * [[1.1], [0], [1e30]]
     index = Index(points, metric)
-    assert len(index._segments[0]._prepared.strategy._frame.axes)
+    assert len(index._segments[0]._prepared.strategy.parts[0].axes)
     assert_same(index.search(queries, 10), oracle.nearest(points, queries, 10, metric))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "inner_product", "manhattan"])
+@pytest.mark.parametrize("width", [63, 64, 65, 128, 200, 1030])
+def test_rows_whose_products_all_agree_do_not_overflow_narrow_sums(strategies, metric, width):
+    rng = np.random.default_rng(width)
+    signs = rng.choice([-1, 1], (40, width))
+    signs[:8] = 1
+    halves = np.arange(width) % 4 < 2
+    queries = signs * rng.choice([0.0, 1.0], (40, 1)) ** halves * rng.uniform(0.98, 1, signs.shape)
+    points = np.concatenate([queries, -queries, 0.99 * queries, -0.99 * queries])
+    for _ in strategies():
+        assert_same(Index(points, metric).search(queries, 3), oracle.nearest(points, queries, 3, metric))
 
 
 @pytest.mark.parametrize("points", EDGES)

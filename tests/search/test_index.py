@@ -94,7 +94,7 @@ def test_a_row_is_not_its_own_neighbour_but_its_twins_are(strategy):
 
 def test_many_identical_rows_are_searched_once():
     index = Index(np.ones((200_000, 16), np.float32))
-    assert len(index._segments[0]._prepared.strategy._codes.tiles) == 1
+    assert len(index._segments[0]._prepared.strategy.parts[1].tiles) == 1
     assert index.search(None, 2)[1][[0, 1, -1]].tolist() == [[1, 2], [0, 2], [0, 1]]
 
 

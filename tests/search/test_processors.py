@@ -43,7 +43,7 @@ for shape in oracle.SHAPES:
 def test_the_tile_compiles_for_its_target(processor, step):
     triple, cpu, instruction = TARGETS[processor.name]
     module = ir.Module()
-    function = ir.Function(module, ir.FunctionType(ir.IntType(64), [ir.IntType(64)] * 6), "screen")
+    function = ir.Function(module, ir.FunctionType(ir.IntType(64), [ir.IntType(64)] * 7), "screen")
     builder = ir.IRBuilder(function.append_basic_block())
     builder.ret(tile.emit_screen(builder, processor, step(processor), processor.rows, function.args))
     binding.initialize_all_targets()

@@ -6,7 +6,7 @@ import numpy as np
 
 from nearkin.files.model_file import aligned_empty, is_array
 from nearkin.search.kernels.popcount import PackedBits, sweep_bits
-from nearkin.search.kernels.tile import NORM, ROWS, SCALE, SLACK, TILE
+from nearkin.search.kernels.tile import NORM, ROWS, SCALE, SLACK, TILE, new_query_terms
 from nearkin.search.matrices import is_binary
 from nearkin.search.metrics import Metric
 from nearkin.search.records import JACCARD, Nearest, Rows, frozen
@@ -18,7 +18,7 @@ _MOST_WORK, _LEAST_WORK = 3 * 10**10, 10**7
 
 
 class Bits:
-    records = (PackedBits,)
+    records, layout = (PackedBits,), 1
 
     def __init__(self, metric: Metric, bits: PackedBits) -> None:
         self._metric, self._bits = metric, frozen(bits)
@@ -47,7 +47,7 @@ class Bits:
 
         def answer(part: slice) -> None:
             words, ones = _packed(matrix[part], ROWS)
-            terms, bounds = np.zeros((len(words), 4), np.float32), aligned_empty((ROWS, TILE), np.float32)
+            terms, bounds = new_query_terms(*words.shape), aligned_empty((ROWS, TILE), np.float32)
             count = part.stop - part.start
             sweep_bits(self._bits, queries.width, jaccard, words, ones[:count], part.start, nearest, terms, bounds)
 

@@ -1,6 +1,7 @@
 """Turns what a caller passes into a checked matrix that the kernels can read."""
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ MOST_POINTS = 2**31 - 1024
 WIDEST_SPARSE = 1 << 28
 # Sparse rows are made dense, up to this many values, for a metric that has no sparse form.
 _MOST_MADE_DENSE = 1 << 30
-_VALUES_AT_ONCE = 1 << 17
+_FEW_VALUES, _VALUES_AT_ONCE = 1 << 13, 1 << 17
 
 
 def column_names(rows: Any) -> list[str] | None:
@@ -67,9 +68,11 @@ def as_matrix(
     `names` are the columns', for an error.
     """
     matrix = _numbers(rows, role, row_width)
-    dtype = matrix.dtype if matrix.dtype in STORED_TYPES else _storable(matrix.dtype)
+    dtype = _storable(matrix.dtype)
     unchanging = isinstance(rows, np.memmap) and rows.mode == "r"
     reusable = (unchanging or not own) and dtype == matrix.dtype and matrix.flags.c_contiguous
+    if reusable and matrix.size < _FEW_VALUES and (dtype.kind != "f" or float(np.vdot(matrix, matrix)) < largest):
+        return matrix  # one product costs less than the checks below, and fails wherever they would
     result = matrix if reusable else np.empty(matrix.shape, dtype)
 
     def take(part: slice) -> None:
@@ -110,6 +113,7 @@ def _numbers(rows: Any, role: str, row_width: int | None) -> np.ndarray:
     return matrix
 
 
+@cache
 def _storable(dtype: np.dtype) -> np.dtype:
     """The smallest stored type that holds every value of `dtype`, or else float64."""
     fitting = (stored for stored in STORED_TYPES if np.can_cast(dtype, stored))

@@ -55,6 +55,7 @@ def frozen(record: Any) -> Any:
 
 # A query may not take the point `own`, nor a point whose tag lies in [first, first + span), modulo 2**64.
 QUERY = np.dtype([("reach", "f8"), ("count", "i8"), ("own", "i8"), ("first", "i8"), ("span", "u8")])
+_UNRULED = np.array([(np.inf, 0, -1, 0, 0)], QUERY)
 
 
 class Nearest(NamedTuple):
@@ -70,6 +71,5 @@ class Nearest(NamedTuple):
 
 def new_nearest(count: int, k: int) -> Nearest:
     """Room for the k nearest to `count` queries, at any distance, with every point permitted."""
-    queries = np.zeros(count, QUERY)
-    queries["reach"], queries["own"] = np.inf, -1
+    queries = _UNRULED.repeat(count)
     return Nearest(np.empty((count, k)), np.empty((count, k), np.int64), queries, NO_FLAGS, NO_TAGS, NO_IDS)

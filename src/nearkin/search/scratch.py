@@ -2,7 +2,9 @@
 
 import math
 import threading
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +15,23 @@ _SMALLEST_KEPT, _LARGEST_KEPT = 4 << 20, 16 << 20
 _NOT_WORTH_KEEPING = 1 << 16
 
 _kept = threading.local()
+
+Scratch = TypeVar("Scratch")
+
+
+def kept(make: Callable[..., Scratch]) -> Callable[..., Scratch]:
+    """Give a thread the scratch that it made last, if it asks for the same sizes and they are modest."""
+    last = threading.local()
+
+    @wraps(make)
+    def again(*sizes: int) -> Scratch:
+        if getattr(last, "sizes", None) == sizes:
+            return last.scratch
+        scratch = make(*sizes)
+        last.sizes, last.scratch = (sizes, scratch) if max(sizes) < _NOT_WORTH_KEEPING else (None, None)
+        return scratch
+
+    return again
 
 
 def borrow(purpose: str, *arrays: tuple[tuple[int, ...], Any]) -> list[np.ndarray]:

@@ -30,6 +30,7 @@ _STRATEGIES = {
 
 class Strategy(Protocol):
     records: ClassVar[tuple[type, ...]]  # the types of `parts`
+    layout: ClassVar[int]  # raised when `parts` change meaning; those saved under another are built again
     parts: tuple[Any, ...]  # named tuples from which, with the metric, the strategy can be made again
 
     def search(self, points: Rows, queries: Rows, nearest: Nearest) -> None: ...
@@ -93,8 +94,8 @@ class Segment:
         parts = [
             [Deferred(field) if isinstance(field, np.ndarray) else field for field in part] for part in strategy.parts
         ]
-        saved = {"shape": [len(self), self.width], "strategy": name, "parts": parts, "twins": Deferred(twins)}
-        return {"points": self._stored, "saved": saved}
+        saved = {"shape": [len(self), self.width], "strategy": name, "layout": strategy.layout}
+        return {"points": self._stored, "saved": saved | {"parts": parts, "twins": Deferred(twins)}}
 
     @classmethod
     def from_state(cls, state: State, metric: Metric) -> Self:
@@ -127,8 +128,8 @@ class Segment:
     @cached_property
     def _prepared(self) -> _Prepared:
         vars(self).pop("_columns", None)
-        if saved := self._saved:
-            kind = resolve(_STRATEGIES[saved["strategy"]])
+        saved = self._saved
+        if saved and saved.get("layout", 1) == (kind := resolve(_STRATEGIES[saved["strategy"]])).layout:
             with understanding(self._stored.path):
                 parts = (
                     record(*(field.check() if isinstance(field, Deferred) else field for field in part))
@@ -139,6 +140,8 @@ class Segment:
                 require(strategy.fits(len(self), self.width) and onward.all())
                 require(is_array(twins, "i4", 0) or is_array(twins, "i4", len(self)))
             return _Prepared(saved["strategy"], strategy, twins)
+        with understanding(self._stored.path):
+            require(len(self._stored.array) == len(self))
         points = self.points()
         ids, twins = distinct_rows(points)
         name = choose_strategy(points, len(ids), self._metric)

@@ -20,7 +20,7 @@ _MOST_WORK, _LEAST_WORK = 10**9, 3 * 10**5
 
 
 class Tree:
-    records = (Boxes,)
+    records, layout = (Boxes,), 1
 
     def __init__(self, metric: Metric, boxes: Boxes) -> None:
         self._metric, self._tree = metric, frozen(boxes)

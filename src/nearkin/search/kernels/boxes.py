@@ -12,7 +12,7 @@ from numba.core import cgutils
 
 from nearkin.search.kernels import terms
 from nearkin.search.kernels.collector import finish, offer
-from nearkin.search.kernels.distances import distance, prefetch_row, read_row, score_of
+from nearkin.search.kernels.distances import distance, read_row, score_of
 from nearkin.search.kernels.jit import inline, int64, intrinsic, kernel
 from nearkin.search.kernels.vectors import F64, I64, Vector, address_of, call, filled, load, prefetch, splat, store
 from nearkin.search.records import CHEBYSHEV, HAMMING, MANHATTAN, MINKOWSKI, MISSING, Formula, Nearest, Rows
@@ -108,7 +108,7 @@ def route(tree: Boxes, formula: Formula, queries: Rows, homes: np.ndarray, query
     """Find the part of the tree, two levels down, that each query lies in."""
     top = len(tree.sizes) - 1
     for number in range(len(homes)):
-        read_row(queries, number, query)
+        read_row(queries, number, number, query)
         node = 0
         for level in range(top, max(top - 2, 0), -1):
             children = tree.sizes[level] - node * FAN
@@ -132,12 +132,11 @@ def walk(
     top, width = len(tree.sizes) - 1, len(query)
     for place in range(len(batch)):
         number, coming = batch[place], batch[min(place + 2, len(batch) - 1)]
-        prefetch_row(queries, coming)
         prefetch(address_of(nearest.queries, coming))
         for offset in (0, 64):
             prefetch(address_of(nearest.distances, coming) + offset)
             prefetch(address_of(nearest.ids, coming) + offset)
-        read_row(queries, number, query)
+        read_row(queries, number, coming, query)
         state = nearest.queries[number]
         last, level, node, entering = _last_key(formula, state.reach, width), top, 0, True
         while level <= top:

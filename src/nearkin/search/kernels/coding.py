@@ -4,18 +4,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.search.kernels.distances import prefetch_row, read_row
+from nearkin.search.kernels.distances import read_row
 from nearkin.search.kernels.jit import helper, int64, kernel, loose_helper
+from nearkin.search.kernels.processors import RUN
 from nearkin.search.kernels.tile import NORM, ROWS, SCALE, SLACK, TILE, project_rows
 from nearkin.search.kernels.vectors import address_of
 from nearkin.search.records import MANHATTAN, NEGATIVE_DOT, Rows
 from nearkin.search.scratch import borrow
 
 POINT_LEVELS = 127
+# A 16-bit sum takes half of a run's columns. Over those, a point's codes are at most this long, and on a processor
+# that has such sums a query's are at most 32,767 over this, so that no sum can pass 32,767.
+POINT_LENGTH = 255.0
+_RUN_COLUMNS = 4 * RUN
+_ROUNDED_LENGTH = 3  # rounding 32 codes adds at most the root of 8 to their length
 # The sums of wider rows could overflow 32 bits, so they are all treated as wild.
 _WIDEST = 1 << 17
 # The bound holds for any positive value, and is tightest when this is a code's usual relative error.
-BALANCE = 1 / 150
+BALANCE = 1 / 110
 # The share of a point's squared norm given up to cover float32 rounding.
 NORM_MARGIN = 2.0**-20
 # A row whose squared norm is not below this is "wild": it could overflow float32, so it is never ruled out.
@@ -57,17 +63,16 @@ class Coder(NamedTuple):
     excesses: np.ndarray
 
 
-def new_coder(frame: Frame, rows: int) -> Coder:
+def new_coder(rows: int, width: int, axes: int) -> Coder:
+    """`axes` counts the frame's tiles of axes."""
     rows += -rows % ROWS
-    width, axes = frame.centres.shape[1], len(frame.axes) * TILE
-    shapes = ((rows, width), "f4"), ((ROWS, axes), "f4"), ((rows, 4 * step_count(frame)), "i1")
+    shapes = ((rows, width), "f4"), ((ROWS, axes * TILE), "f4"), ((rows, 4 * step_count(width, axes)), "i1")
     centred, projected, codes = borrow("coder", *shapes)
-    codes[:, -4:] = 0  # the padding of the last step
     return Coder(centred, projected, codes, *np.empty((5, rows)))
 
 
-def step_count(frame: Frame) -> int:
-    return -(-(len(frame.axes) * TILE or frame.centres.shape[1]) // 4)
+def step_count(width: int, axes: int) -> int:
+    return -(-(axes * TILE or width) // 4)
 
 
 @loose_helper
@@ -87,12 +92,27 @@ def _centred(value: float, centre: float, zoom: float) -> float:
 
 
 @loose_helper
-def _round(values: np.ndarray, levels: int, codes: np.ndarray) -> tuple[float, float, float, int]:
+def _longest_half_run(values: np.ndarray) -> float:
+    longest = np.float32(0)
+    for start in range(0, len(values), _RUN_COLUMNS):
+        run, first, second = values[start : start + _RUN_COLUMNS], np.float32(0), np.float32(0)
+        for column in range(len(run)):
+            square = run[column] * run[column]
+            first += np.float32(0) if np.int32(column) & np.int32(2) else square
+            second += square if np.int32(column) & np.int32(2) else np.float32(0)
+        longest = max(longest, first, second)
+    return np.sqrt(longest)
+
+
+@loose_helper
+def _round(values: np.ndarray, levels: int, length: float, codes: np.ndarray) -> tuple[float, float, float, int]:
     """Write the codes; return their scale, the squared norms of the values and of the errors, and the codes' sum."""
     largest = np.int32(0)
     for column in range(len(values)):  # floats order as their bits do, and an integer maximum vectorises
         largest = max(largest, np.int32(np.float32(values[column]).view(np.int32) & 0x7FFFFFFF))
-    scale = np.float32(np.maximum(np.int32(largest).view(np.float32) / levels, _SMALLEST_SCALE))
+    by_size = np.float64(np.int32(largest).view(np.float32)) / levels
+    by_length = _longest_half_run(values) / (length - _ROUNDED_LENGTH)
+    scale = np.float32(np.maximum(np.maximum(by_size, by_length), _SMALLEST_SCALE))
     inverse, kept, error, total = np.float32(1 / scale), np.float32(0), np.float32(0), np.int32(0)
     for column in range(len(values)):
         code = np.rint(values[column] * inverse)
@@ -119,7 +139,7 @@ def _clip(values: np.ndarray, codes: np.ndarray) -> tuple[float, float, int]:
 
 
 @helper
-def encode(frame: Frame, coder: Coder, count: int, levels: int) -> None:
+def encode(frame: Frame, coder: Coder, count: int, levels: int, length: float) -> None:
     """Code the first `count` centred rows. For any two rows, |a.b - code(a).code(b)| <= slack(a) slack(b).
 
     For Manhattan, a row is within its slack of its codes, apart from its excess: what was clipped off.
@@ -135,6 +155,8 @@ def encode(frame: Frame, coder: Coder, count: int, levels: int) -> None:
                     project_rows(address_of(frame.axes, tile), address_of(coder.centred, row), width, out, stride)
             values = coder.projected[row % ROWS]
         norm = coder.norms[row]
+        for padding in range(len(values), coder.codes.shape[1]):
+            coder.codes[row, padding] = 0
         if not norm < WILD:
             coder.scales[row], coder.slacks[row], coder.totals[row], coder.excesses[row] = 0, _UNDERFLOW_SLACK, 0, 0
             continue
@@ -143,11 +165,11 @@ def encode(frame: Frame, coder: Coder, count: int, levels: int) -> None:
             coder.scales[row], coder.excesses[row] = 1, excess
             coder.slacks[row] = error * inflation + excess * (inflation - 1) + width * 2.0**-10
             continue
-        coder.scales[row], kept, error, coder.totals[row] = _round(values, levels, coder.codes[row])
-        length = np.sqrt(norm)
-        miss = np.sqrt(np.float64(error)) + frame.drift * length
+        coder.scales[row], kept, error, coder.totals[row] = _round(values, levels, length, coder.codes[row])
+        size = np.sqrt(norm)
+        miss = np.sqrt(np.float64(error)) + frame.drift * size
         rest = max(norm - kept, 0.0) + 3 * frame.drift * norm if len(frame.axes) else 0.0
-        slack = np.sqrt(BALANCE * (length + miss) ** 2 + miss**2 / BALANCE + rest)
+        slack = np.sqrt(BALANCE * (size + miss) ** 2 + miss**2 / BALANCE + rest)
         coder.slacks[row] = slack * inflation + _UNDERFLOW_SLACK
 
 
@@ -162,12 +184,10 @@ def code_points(
             cell += 1
         ids, terms, count = codes.ids[tile], codes.terms[tile], int64(0)
         while count < TILE and ids[count] >= 0:
-            if len(frame.centres) > 1:
-                prefetch_row(points, max(ids[(count + 4) % TILE], 0))
-            read_row(points, int64(ids[count]), row)
+            read_row(points, int64(ids[count]), int64(max(ids[(count + 4) % TILE], 0)), row)
             coder.norms[count] = centre_row(row, frame.centres[cell], True, frame.zoom, coder.centred[count])
             count += 1
-        encode(frame, coder, count, int64(POINT_LEVELS))
+        encode(frame, coder, count, int64(POINT_LEVELS), POINT_LENGTH)
         for step in range(words.shape[1]):
             for lane in range(TILE):
                 codes.tiles[tile, step, lane] = words[lane, step] ^ flip

@@ -21,14 +21,14 @@ class PackedBits(NamedTuple):
 
 
 @inline
-def _aim(terms: np.ndarray, ones: int, reach: float, width: int, jaccard: bool) -> None:
+def _aim(terms: np.ndarray, row: int, ones: int, reach: float, width: int, jaccard: bool) -> None:
     """With a and b bits set and s shared, a point is within reach if gain x s + margin x b <= limit."""
     reach = min(reach, 1.0)
     if jaccard:
-        terms[GAIN], terms[MARGIN], limit = reach - 2, 1 - reach, (reach - 1) * ones
+        terms[GAIN, row], terms[MARGIN, row], limit = reach - 2, 1 - reach, (reach - 1) * ones
     else:
-        terms[GAIN], terms[MARGIN], limit = -2, 1, reach * width - ones
-    terms[LIMIT] = limit + width * 2.0**-20  # covers float32 rounding
+        terms[GAIN, row], terms[MARGIN, row], limit = -2, 1, reach * width - ones
+    terms[LIMIT, row] = limit + width * 2.0**-20  # covers float32 rounding
 
 
 @kernel
@@ -46,20 +46,22 @@ def sweep_bits(
     """Answer the queries from `first` on. `words` holds their bits, in whole groups of ROWS; `ones` counts them."""
     steps = bits.tiles.shape[1]
     span = max(1, _SPAN_BYTES // (bits.tiles.strides[0] + bits.terms.strides[0]))
-    for row in range(len(terms)):
-        terms[row, LIMIT] = np.nan
+    for row in range(len(words)):
+        terms[LIMIT, row] = np.nan
         if row < len(ones):
-            _aim(terms[row], ones[row], nearest.queries[first + row].reach, width, jaccard)
+            _aim(terms, row, ones[row], nearest.queries[first + row].reach, width, jaccard)
     for start in range(0, len(bits.tiles), span):
         for group in range(0, len(ones), ROWS):
-            queries, query_terms = address_of(words, group), address_of(terms, group)
+            queries, query_terms = address_of(words, group), address_of(terms[0], group)
             for tile in range(start, min(start + span, len(bits.tiles))):
                 points, point_terms = address_of(bits.tiles, tile), address_of(bits.terms, tile)
-                hits = _screen(points, point_terms, queries, query_terms, steps, address_of(bounds, 0))
+                hits = _screen(
+                    points, point_terms, queries, query_terms, terms.strides[0], steps, address_of(bounds, 0)
+                )
                 while hits:
                     row = group + trailing_zeros(hits)
                     hits &= hits - 1
-                    survivors = within_limit(address_of(bounds, row - group), terms[row, LIMIT])
+                    survivors = within_limit(address_of(bounds, row - group), terms[LIMIT, row])
                     while survivors:
                         lane, shared = trailing_zeros(survivors), 0
                         survivors &= survivors - 1
@@ -68,6 +70,6 @@ def sweep_bits(
                         either = ones[row] + int64(bits.terms[tile, SLACK, lane]) - shared
                         distance = (either - shared) / (max(either, 1) if jaccard else width)
                         offer(nearest, first + row, int64(bits.ids[tile, lane]), distance)
-                    _aim(terms[row], ones[row], nearest.queries[first + row].reach, width, jaccard)
+                    _aim(terms, row, ones[row], nearest.queries[first + row].reach, width, jaccard)
     for row in range(len(ones)):
         finish(nearest, first + row)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from llvmlite import binding, ir
 from numba.core import codegen, config
@@ -10,20 +11,30 @@ from numba.core import codegen, config
 from nearkin.errors import NearkinError
 from nearkin.search.kernels.vectors import I8, I16, I32, Vector, call, filled, shuffle
 
-# Takes 32-bit sums, and four bytes of a point and of a query in each lane; returns the sums with the products added.
-Step = Callable[[ir.IRBuilder, ir.Value, ir.Value, ir.Value], ir.Value]
+# Sums narrower than 32 bits are widened after this many steps.
+RUN = 16
+
+
+class Summing(NamedTuple):
+    """How a tile adds up. Every vector has a 32-bit lane for each point."""
+
+    # Takes the sums, and four bytes of a point and of a query in each lane; returns the sums with their terms added.
+    step: Callable[[ir.IRBuilder, ir.Value, ir.Value, ir.Value], ir.Value]
+    # Where a lane holds several narrow sums, adds them together.
+    widen: Callable[[ir.IRBuilder, ir.Value], ir.Value] | None = None
 
 
 @dataclass(frozen=True)
 class Processor:
     name: str
     features: tuple[str, ...]
-    step: Step
+    products: Summing
     lanes: int  # 32-bit lanes in a register
     rows: int  # queries in a tile
     columns: int  # registers of points in a tile
     query_levels: int = 127  # the largest query code
     point_offset: int = 128  # what the step sees added to each point code
+    counts_words: bool = False  # whether one instruction counts the bits of each lane
 
 
 def as_bytes(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
@@ -37,14 +48,17 @@ def _vnni(builder: ir.IRBuilder, sums: ir.Value, points: ir.Value, query: ir.Val
 
 
 def _pmaddubsw(builder: ir.IRBuilder, sums: ir.Value, points: ir.Value, query: ir.Value) -> ir.Value:
-    """Saturates at 32,767, which 2 x 255 x 64 stays below."""
-    multiply, add = {
-        8: ("avx2.pmadd.ub.sw", "avx2.pmadd.wd"),
-        16: ("avx512.pmaddubs.w.512", "avx512.pmaddw.d.512"),
-    }[sums.type.count]
+    """Keeps two 16-bit sums in each lane. A pair of products saturates at 32,767, which 2 x 255 x 64 stays below."""
+    name = {8: "avx2.pmadd.ub.sw", 16: "avx512.pmaddubs.w.512"}[sums.type.count]
     halves = Vector(I16, 2 * sums.type.count)
-    pairs = call(builder, f"llvm.x86.{multiply}", halves, as_bytes(builder, points), as_bytes(builder, query))
-    return builder.add(sums, call(builder, f"llvm.x86.{add}", sums.type, pairs, filled(halves, 1)))
+    pairs = call(builder, f"llvm.x86.{name}", halves, as_bytes(builder, points), as_bytes(builder, query))
+    return builder.bitcast(builder.add(builder.bitcast(sums, halves), pairs), sums.type)
+
+
+def _pmaddwd(builder: ir.IRBuilder, sums: ir.Value) -> ir.Value:
+    name = {8: "avx2.pmadd.wd", 16: "avx512.pmaddw.d.512"}[sums.type.count]
+    halves = Vector(I16, 2 * sums.type.count)
+    return call(builder, f"llvm.x86.{name}", sums.type, builder.bitcast(sums, halves), filled(halves, 1))
 
 
 def _sdot(builder: ir.IRBuilder, sums: ir.Value, points: ir.Value, query: ir.Value) -> ir.Value:
@@ -66,12 +80,14 @@ def _portable(builder: ir.IRBuilder, sums: ir.Value, points: ir.Value, query: ir
 
 
 PROCESSORS = (  # fastest first
-    Processor("avx512-vnni", ("avx512vnni", "avx512bw"), _vnni, lanes=16, rows=6, columns=4),
-    Processor("avx-vnni", ("avxvnni",), _vnni, lanes=8, rows=6, columns=2),
-    Processor("avx512", ("avx512bw",), _pmaddubsw, lanes=16, rows=4, columns=4, query_levels=64),
-    Processor("avx2", ("avx2",), _pmaddubsw, lanes=8, rows=4, columns=2, query_levels=64),
-    Processor("sdot", ("dotprod",), _sdot, lanes=4, rows=6, columns=4, point_offset=0),
-    Processor("portable", (), _portable, lanes=4, rows=4, columns=2),
+    Processor(
+        "avx512-vnni", ("avx512vnni", "avx512bw"), Summing(_vnni), lanes=16, rows=6, columns=4, counts_words=True
+    ),
+    Processor("avx-vnni", ("avxvnni",), Summing(_vnni), lanes=8, rows=6, columns=2),
+    Processor("avx512", ("avx512bw",), Summing(_pmaddubsw, _pmaddwd), lanes=16, rows=4, columns=4, query_levels=64),
+    Processor("avx2", ("avx2",), Summing(_pmaddubsw, _pmaddwd), lanes=8, rows=4, columns=2, query_levels=64),
+    Processor("sdot", ("dotprod",), Summing(_sdot), lanes=4, rows=6, columns=4, point_offset=0),
+    Processor("portable", (), Summing(_portable), lanes=4, rows=4, columns=2),
 )
 
 

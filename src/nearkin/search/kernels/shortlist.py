@@ -131,11 +131,12 @@ def verify(
         for entry in range(first, min(first + ahead, state.count)):
             prefetch_row(points, ids[entry])
         for entry in range(first, state.count):
-            if entry + ahead < state.count:
-                prefetch_row(points, ids[entry + ahead])
             if lower[entry] <= state.threshold:
-                point = int64(ids[entry])
-                offer(nearest, query, point, distance_to(formula, lists.vectors[slot], points, point, row))
+                point, coming = int64(ids[entry]), int64(ids[min(entry + ahead, state.count - 1)])
+                reach = nearest.queries[query].reach
+                offer(
+                    nearest, query, point, distance_to(formula, lists.vectors[slot], points, point, coming, reach, row)
+                )
                 state.threshold = min(state.threshold, score_of(formula, nearest.queries[query].reach, len(row), zoom))
         state.count, first = first, 0
         tighten(lists, slot, k)

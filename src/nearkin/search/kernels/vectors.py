@@ -42,6 +42,11 @@ def filled(kind: ir.VectorType, value: float) -> ir.Constant:
     return ir.Constant(kind, [value] * kind.count)
 
 
+def smaller(builder: ir.IRBuilder, new: ir.Value, old: ir.Value) -> ir.Value:
+    """The lesser of two floats in each lane, or `old` where `new` is NaN."""
+    return builder.select(builder.fcmp_ordered("<", new, old), new, old)
+
+
 def call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
@@ -66,10 +71,14 @@ def address_of(_: Any, array: Any, row: Any) -> Any:
     return types.int64(array, types.int64), emit
 
 
+def emit_prefetch(builder: ir.IRBuilder, address: ir.Value, offset: int | ir.Value = 0) -> None:
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer(builder, address, I8, offset), I32(0), I32(2), I32(1))
+
+
 @intrinsic
 def prefetch(_: Any, address: Any) -> Any:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-        call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer(builder, arguments[0], I8), I32(0), I32(2), I32(1))
+        emit_prefetch(builder, arguments[0])
         return context.get_dummy_value()
 
     return types.void(types.int64), emit
