@@ -54,10 +54,12 @@ def test_a_row_falls_among_its_like_on_the_map(client, post, markup):
         assert flat["targets"][np.linalg.norm(np.subtract(flat["places"], location["place"]), axis=1).argmin()] == kind
 
 
-def test_pictures_come_as_files_or_pixels(post):
+def test_pictures_come_as_files_or_pixels(post, models):
     seven, two = letter("7"), letter("2")
     rows = [picture_url(255 - seven), two.tolist(), seven.ravel().tolist()]
     assert post("glyphs/predict", rows=rows)["predictions"] == ["7", "2", "7"]
+    alike = post("glyphs/predict", rows=[two.tolist(), seven.tolist()], probabilities=True)
+    assert alike["probabilities"] == models["glyphs"].predict_proba([two, seven]).tolist()
 
 
 def test_a_string_is_never_a_file_on_the_server(client, tmp_path):

@@ -51,3 +51,9 @@ def test_each_route_answers_its_example(client_of, name):
         else:
             response = client.get(path)
         assert response.status_code == 200, (path, response.text)
+
+
+def test_an_index_gives_its_rows_names_as_the_command_does(client_of, tmp_path):
+    (tmp_path / "words.csv").write_text("word,x,y\ncat,0,1\ndog,0,2\ncar,9,9\n")
+    answer = client_of(Index.from_file(tmp_path / "words.csv")).post("/search", json={"queries": [[0, 3]], "k": 2})
+    assert answer.json() == {"ids": [[1, 0]], "distances": [[1, 2]], "names": [["dog", "cat"]]}

@@ -1,29 +1,31 @@
 """Turns a plain function from a question to an answer into a documented route.
 
 FastAPI reads the function's annotations for the OpenAPI document. The request itself takes a shorter way, from bytes
-to Pydantic and back, because FastAPI's own costs more than a prediction does.
+to Pydantic and back and past FastAPI's middleware, which together cost more than a prediction does.
 """
 
+import asyncio
 import logging
 from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from anyio import CapacityLimiter, to_thread
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import to_json, to_jsonable_python
-from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
 
 from nearkin.errors import NearkinError
 from nearkin.web.pooling import Pool
+from nearkin.web.refusals import Problem, refusal, refusal_of
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 LARGEST_BODY = 32_000_000
 _JOBS_AT_ONCE = 4  # bounds the memory that large requests take together
-_LONGEST_MESSAGE = 500
 
 # The library's notes on a request belong in its answer, not in the server's log.
 _notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
@@ -42,17 +44,20 @@ class Question(BaseModel):
         return False
 
 
-class Problem(BaseModel):
-    detail: str
-
-
 class Api:
+    """An ASGI application that answers its own routes, and leaves any other request to `app`."""
+
     def __init__(self, app: FastAPI) -> None:
-        self._app, self._jobs = app, CapacityLimiter(_JOBS_AT_ONCE)
+        self.app, self._jobs = app, ThreadPoolExecutor(_JOBS_AT_ONCE, "nearkin-request")
+        self._handlers: dict[tuple[str, str], Handler] = {}
         logging.getLogger("nearkin").addFilter(_is_for_the_log)
 
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        handle = scope["type"] == "http" and self._handlers.get((scope["method"], own_path(scope)))
+        await (await handle(Request(scope, receive)) if handle else self.app)(scope, receive, send)
+
     def get(self, path: str) -> Callable[[Endpoint], Endpoint]:
-        return lambda endpoint: self._add("GET", path, endpoint, None)
+        return lambda endpoint: self._add("GET", path, endpoint)
 
     def post(
         self, path: str, example: dict[str, Any], warm: bool = True, pool: Pool | None = None
@@ -68,46 +73,53 @@ class Api:
         return add
 
     def _add(
-        self, method: str, path: str, endpoint: Endpoint, extra: dict[str, Any] | None, pool: Pool | None = None
+        self, method: str, path: str, endpoint: Endpoint, docs: dict[str, Any] | None = None, pool: Pool | None = None
     ) -> Endpoint:
-        form, jobs = endpoint.__annotations__.get("question"), self._jobs
-
-        async def handle(request: Request) -> Response:
-            try:
-                questions = [form.model_validate_json(await _body(request))] if form else []
-                if pool and questions[0].can_pool() and (answer := await pool.answer(questions[0])):
-                    return _as_json(answer)
-                if form and questions[0].is_quick():
-                    return _answer(endpoint, *questions)
-                return await to_thread.run_sync(_answer, endpoint, *questions, limiter=jobs)
-            except ValidationError as error:
-                return _invalid(error)
-            except NearkinError as error:
-                return problem(422, str(error))
-            except ModuleNotFoundError as error:  # an optional extra; the message has the install command
-                return problem(409, str(error))
+        handle = self._handlers[method, path] = self._handler(endpoint, pool)
 
         class Route(APIRoute):
-            def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+            def get_route_handler(self) -> Handler:
                 return handle
 
-        refusal = {"model": Problem, "description": "The request is refused; `detail` says why."}
-        self._app.router.add_api_route(
+        self.app.router.add_api_route(
             path,
             endpoint,
             methods=[method],
             operation_id=endpoint.__name__,
-            responses={"4XX": refusal},
+            responses={"4XX": {"model": Problem, "description": "The request is refused; `detail` says why."}},
             route_class_override=Route,
-            openapi_extra=extra,
+            openapi_extra=docs,
         )
         return endpoint
 
+    def _handler(self, endpoint: Callable[..., Any], pool: Pool | None) -> Handler:
+        form = endpoint.__annotations__.get("question")
 
-def problem(status: int, detail: str, headers: dict[str, str] | None = None) -> Response:
-    if len(detail) > _LONGEST_MESSAGE:  # it may quote a huge value
-        detail = f"{detail[: _LONGEST_MESSAGE // 2]} … {detail[-_LONGEST_MESSAGE // 2 :]}"
-    return Response(to_json({"detail": detail}), status, headers, "application/json")
+        async def handle(request: Request) -> Response:
+            try:
+                if not form:
+                    return await asyncio.wrap_future(self._jobs.submit(_answer, endpoint))
+                question = form.model_validate_json(await _body(request))
+                if pool and question.can_pool() and (answer := await pool.answer(question)):
+                    return _as_json(answer)
+                if question.is_quick():
+                    return _answer(endpoint, question)
+                return await asyncio.wrap_future(self._jobs.submit(_answer, endpoint, question))
+            except HTTPException as error:
+                return refusal(error.status_code, error.detail)
+            except ValidationError as error:
+                return refusal_of(error)
+            except NearkinError as error:
+                return refusal(422, str(error))
+            except ModuleNotFoundError as error:  # an optional extra; the message has the install command
+                return refusal(409, str(error))
+
+        return handle
+
+
+def own_path(scope: Scope) -> str:
+    """The path below the place where the application is mounted."""
+    return scope["path"].removeprefix(scope.get("root_path", ""))
 
 
 def _answer(endpoint: Callable[..., Any], *questions: Question) -> Response:
@@ -133,20 +145,12 @@ def _is_for_the_log(record: logging.LogRecord) -> bool:
 
 
 async def _body(request: Request) -> bytearray:
-    body, size = bytearray(), int(request.headers.get("content-length", 0))
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if max(size, len(body)) > LARGEST_BODY:
-                raise HTTPException(413, f"the body is larger than the limit of {LARGEST_BODY:,} bytes; send less")
-    except ClientDisconnect:
-        raise HTTPException(400, "the body was cut short") from None
-    return body
-
-
-def _invalid(error: ValidationError) -> Response:
-    first = error.errors(include_url=False, include_input=False)[0]
-    if first["type"] == "json_invalid":
-        return problem(400, f"the body is not valid JSON: {first['ctx']['error']}")
-    place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"])
-    return problem(422, f"{place.removeprefix('.') or 'the body'}: {first['msg']}")
+    body = bytearray()
+    while (message := await request.receive())["type"] == "http.request":
+        body += message.get("body", b"")
+        more = message.get("more_body")
+        if len(body) > LARGEST_BODY or (more and int(request.headers.get("content-length", 0)) > LARGEST_BODY):
+            raise HTTPException(413, f"the body is larger than the limit of {LARGEST_BODY:,} bytes; send less")
+        if not more:
+            return body
+    raise HTTPException(400, "the body was cut short")

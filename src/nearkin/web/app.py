@@ -58,20 +58,20 @@ def create_app(models: Mapping[str, Any], *, token: str | None = None, local: bo
         for file in (resources.files(__package__) / "static").iterdir()
         if (suffix := file.name.rpartition(".")[2]) in _MEDIA_TYPES
     }
-    apps = []
+    apis = []
     for name, model in models.items():
         up = "../" if folders[name] else "./"
         links = [{"name": other, "address": up + folder} for other, folder in folders.items()]
-        apps.append(app := _app_for(name, getattr(model, "model_", model), links, bool(token)))
+        apis.append(api := _api_for(name, getattr(model, "model_", model), links, bool(token)))
         for path, (content, media_type) in files.items():
-            _add_file(app, path, content, media_type)
+            _add_file(api.app, path, content, media_type)
         if folders[name]:
-            apps[0].mount(f"/{name}", app)
+            apis[0].app.mount(f"/{name}", api)
     open_paths = {f"/{folder}{path[1:]}" for folder in folders.values() for path in [*files, "/health"]}
-    return Guard(apps[0], token, local, open_paths)
+    return Guard(apis[0], token, local, open_paths)
 
 
-def _app_for(name: str, model: Any, links: list[dict[str, str]], has_token: bool) -> FastAPI:
+def _api_for(name: str, model: Any, links: list[dict[str, str]], has_token: bool) -> Api:
     kind = next((_KINDS[base.__name__] for base in type(model).__mro__ if base.__name__ in _KINDS), None)
     if kind is None:
         raise NearkinError(f"{name} is a {type(model).__name__}, which is not a model that nearkin can serve")
@@ -95,7 +95,7 @@ def _app_for(name: str, model: Any, links: list[dict[str, str]], has_token: bool
         document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         document["security"] = [{"token": []}]
         app.openapi = lambda: document  # type: ignore[method-assign]
-    return app
+    return api
 
 
 def _add_file(app: FastAPI, path: str, content: bytes, media_type: str) -> None:

@@ -2,15 +2,14 @@
 
 import base64
 import io
-from collections.abc import Sequence
 from typing import Annotated, Any
 
 import numpy as np
 from PIL import Image
-from pydantic import Field, GetPydanticSchema, WithJsonSchema
+from pydantic import Field, GetPydanticSchema
 from pydantic_core import core_schema
 
-from nearkin.errors import NearkinError, RowError
+from nearkin.errors import NearkinError
 
 MOST_ROWS = 100_000
 
@@ -30,45 +29,6 @@ Id = Annotated[int | str, _one_of("a whole number or a string", _WHOLE, _TEXT)]
 Cell = Annotated[Any, _one_of("a number, a string, true, false or null", _WHOLE, _NUMBER, _TEXT, *_OTHERS)]
 Coverage = Annotated[float, Field(gt=0, lt=1, description="The share of true values that an interval should hold.")]
 File = Annotated[str, Field(description="A file's bytes in base64, or a data: URL.")]
-
-
-def rows_of(schema: dict[str, Any], most: int) -> Any:
-    """The type of a list of rows that `records` or the like will check."""
-    return Annotated[list[Annotated[Any, WithJsonSchema(schema)]], Field(min_length=1, max_length=most)]
-
-
-def records(rows: list[Any], names: Sequence[str], needed: dict[str, frozenset[type]]) -> list[dict[str, Any]]:
-    """Rows that are objects, or lists in the order of `names`, as dicts of the needed columns' checked values."""
-    result = []
-    for number, row in enumerate(rows):
-        if isinstance(row, list):
-            if len(row) != len(names):
-                raise RowError(number, f"has {len(row):,} values, but the model has {len(names):,} columns")
-            row = dict(zip(names, row, strict=True))
-        elif not isinstance(row, dict):
-            raise RowError(number, f"is {_JSON_NAMES[type(row)]}; it must be an object, or a list of values")
-        record = {}
-        for name, types in needed.items():
-            if name not in row:
-                raise RowError(number, f"has no column {name!r}, which the model needs")
-            value = record[name] = row[name]
-            if type(value) not in types:
-                raise RowError(number, f"holds {_JSON_NAMES[type(value)]} in column {name!r}, which cannot take one")
-            if type(value) is int and not -(2**63) <= value < 2**63:
-                record[name] = str(value)  # too wide for a frame's integers
-        result.append(record)
-    return result
-
-
-_JSON_NAMES = {
-    type(None): "a null",
-    bool: "a boolean",
-    int: "a number",
-    float: "a number",
-    str: "a string",
-    list: "a list",
-    dict: "an object",
-}
 
 
 def file_bytes(text: str, name: str) -> bytes:

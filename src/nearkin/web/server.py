@@ -30,6 +30,7 @@ def serve(
     # No connection is taken until the models are warm, so an answer from /health means that they are.
     app = create_app(models, token=token, local=local)
     gc.freeze()  # or each full collection would walk through the models and every module
+    gc.set_threshold(2000)  # the command's own is for short runs, and would keep refused requests for long
     with socket.socket(family, kind, protocol) as listener:
         try:
             listener.setsockopt(socket.SOL_SOCKET, getattr(socket, "SO_EXCLUSIVEADDRUSE", socket.SO_REUSEADDR), 1)

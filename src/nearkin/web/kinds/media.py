@@ -4,6 +4,7 @@ import base64
 import io
 import wave
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,9 @@ from nearkin.files.images import read_image
 from nearkin.learn.explanation import Explanation
 from nearkin.learn.media_model import MediaModel
 from nearkin.web.api import Api
-from nearkin.web.fields import file_bytes, picture_url, records
+from nearkin.web.fields import file_bytes, picture_url
 from nearkin.web.kinds import predicting
+from nearkin.web.kinds.rows import RowReader, records
 
 _SAMPLES, _FILES_AT_ONCE = 8, 64
 _LARGEST_VALUE = 1e15
@@ -41,21 +43,27 @@ def add_routes(api: Api, model: MediaModel) -> dict[str, Any]:
         pairs = zip(model.pictures(numbers), files, strict=True)
         return [{"picture": picture_url(picture), "values": file} for picture, file in pairs]
 
-    rows = predicting.Rows(
+    reader = RowReader(
         _SCHEMA,
         _a_tone() if hears else samples[0],
-        lambda given: [_item(model, number, row) for number, row in enumerate(given)],
-        _FILES_AT_ONCE,
+        partial(_items, model),
+        lambda given: _FILES_AT_ONCE if str in map(type, given) else len(given),  # only a file grows as it is read
         shown=lambda row: {"picture": picture_url(model.pictures_of(row)[0])},
         neighbours=neighbours,
     )
-    facts = predicting.add_routes(api, model, rows)
+    facts = predicting.add_routes(api, model, reader)
     if model.coder.name == "glyphs" and model.classes is not None:
         with suppress(ModuleNotFoundError):  # reading whole lines needs the ocr extra
             from nearkin.web.kinds import reading
 
             reading.add_route(api, model, samples[0], warm=False)
     return facts | {"kind": "media", "features": model.coder.name, "samples": samples}
+
+
+def _items(model: MediaModel, rows: list[Any]) -> Any:
+    items = [_item(model, number, row) for number, row in enumerate(rows)]
+    are_alike = not model.coder.hears and len({(item.shape, item.dtype) for item in items}) == 1
+    return np.stack(items) if are_alike and items[0].ndim > 1 else items  # one array is three times as quick
 
 
 def _item(model: MediaModel, number: int, row: Any) -> Any:

@@ -12,6 +12,7 @@ from nearkin.web.api import Api, Question
 from nearkin.web.fields import MOST_ROWS, Id
 
 _MOST_ITEMS, _MOST_RATED, _LONGEST_SEARCH = 1000, 10_000, 200
+_QUICK_ITEMS = 20
 
 Count = Annotated[int, Field(ge=1, le=_MOST_ITEMS)]
 Ids = Annotated[list[Id], Field(max_length=MOST_ROWS)]
@@ -34,6 +35,9 @@ class Person(Question):
 class Recommend(Person):
     n: Count = 10
     allow: Ids | None = Field(None, description="The only items that may be offered.")
+
+    def is_quick(self) -> bool:
+        return self.user is not None and self.allow is None and self.n <= _QUICK_ITEMS
 
 
 class Explain(Person):

@@ -1,6 +1,6 @@
 """An index of points."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, NotRequired
 
 import numpy as np
 from pydantic import Field
@@ -18,6 +18,7 @@ _USUAL_K = 10
 class Found(TypedDict):
     ids: list[list[int]]
     distances: list[list[float | None]]
+    names: NotRequired[list[list[str | None]]]
 
 
 def add_routes(api: Api, index: Index) -> dict[str, Any]:
@@ -35,14 +36,17 @@ def add_routes(api: Api, index: Index) -> dict[str, Any]:
 
     @api.post("/search", {"queries": [sample]})
     def search(question: Search) -> Found:
-        """The ids and distances of each query's k nearest points, nearest first."""
+        """The ids and distances of each query's k nearest points, nearest first, and their names if they have any."""
         if len(question.queries) * question.k > _MOST_RESULTS:
             raise NearkinError(f"an answer holds at most {_MOST_RESULTS:,} neighbours; lower k, or send fewer queries")
         for number, query in enumerate(question.queries):
             if len(query) != index.width:
                 raise RowError(number, f"of the queries has {len(query):,} numbers, but the index has {index.width:,}")
         distances, ids = index.search(np.array(question.queries), question.k)
-        return {"ids": ids.tolist(), "distances": distances.tolist()}
+        found: Found = {"ids": ids.tolist(), "distances": distances.tolist()}
+        if index.row_names is not None:
+            found["names"] = index.row_names[ids].tolist()
+        return found
 
     # An index builds its fast structures only once it has been asked enough.
     index.search(np.tile(sample, (min(256, 1 + _VALUES_TO_WARM // index.width), 1)), 1)

@@ -9,8 +9,8 @@ from nearkin.features.column import BOOLEAN, CATEGORY, DATE, NUMBER, TEXT, Colum
 from nearkin.learn.explanation import Explanation
 from nearkin.learn.table_model import TableModel
 from nearkin.web.api import Api
-from nearkin.web.fields import records
 from nearkin.web.kinds import predicting
+from nearkin.web.kinds.rows import RowReader, records
 from nearkin.web.pooling import MOST_POOLED
 
 _SAMPLES, _CELLS_IN_SAMPLES, _MOST_LEVELS = 20, 20_000, 2000
@@ -27,10 +27,7 @@ def add_routes(api: Api, model: Any) -> dict[str, Any]:
     needed = {column.name: _TYPES.get(column.kind, _ANY) for column in used}
     samples = _samples(model)
     properties = {
-        column.name: {
-            "type": [*_SCHEMAS.get(column.kind, ["string", "number", "boolean"]), "null"],
-        }
-        for column in used
+        column.name: {"type": [*_SCHEMAS.get(column.kind, ["string", "number", "boolean"]), "null"]} for column in used
     }
     shapes = [
         {"type": "object", "properties": properties, "required": list(needed)},
@@ -44,15 +41,15 @@ def add_routes(api: Api, model: Any) -> dict[str, Any]:
         checked = records(given, names, needed)
         return [blank | record for record in checked] if blank else checked
 
-    rows = predicting.Rows(
+    reader = RowReader(
         {"anyOf": shapes},
         {name: "" if value is None else value for name, value in samples[0].items()},  # the docs would drop a null
         read,
-        _ROWS_AT_ONCE,
+        lambda _: _ROWS_AT_ONCE,
         0 if is_large else MOST_POOLED,
         neighbours=_neighbours,
     )
-    facts = predicting.add_routes(api, model, rows)
+    facts = predicting.add_routes(api, model, reader)
     model.predict(read(samples[:1] * 256))  # a batch takes other code than one row does
     importances = model.importances[model.columns.places].tolist()
     columns = [_described(*pair) for pair in zip(used, importances, strict=True)]

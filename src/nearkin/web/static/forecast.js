@@ -1,8 +1,7 @@
 // The coming days after the recent ones, and the similar days behind each.
 
 import { ask, showingIn } from "./client.js";
-import { scale } from "./map.js";
-import { button, card, field, fill, form, h, hint, notes, number, percent, shown, svg, table } from "./ui.js";
+import { button, card, field, fill, form, h, hint, notes, number, percent, scale, shown, svg, table } from "./ui.js";
 
 const [HEIGHT, LEFT, EDGE] = [260, 56, 22];
 

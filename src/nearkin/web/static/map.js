@@ -1,20 +1,21 @@
 // The examples laid flat, with the row that was asked about and its neighbours.
 
 import { ask, showingIn } from "./client.js";
-import { card, h, hint, number, svg } from "./ui.js";
+import { card, h, hint, number, scale, svg } from "./ui.js";
 import { colourOf, dot } from "./verdict.js";
 
 const [WIDTH, HEIGHT, MARGIN] = [440, 260, 14];
 const [LOW, MIDDLE, HIGH] = ["#f2d16b", "#2a9d8f", "#1b2f6b"];
 const MOST_IN_A_LEGEND = 10;
 
-/** Returns the card, and a function that puts a row on it. */
+/** Returns the card, and a function that puts a row on it, given a promise of the question or of nothing. */
 export function mapCard(model) {
   const content = h("div.map", hint("Laying out the examples…"));
   const show = showingIn(content);
   let examples;
-  const locate = (question) =>
+  const locate = (coming) =>
     show(async () => {
+      const question = await coming;
       examples ??= await ask("map");
       return drawn(model, examples, question && (await ask("locate", question)).locations[0]);
     });
@@ -36,11 +37,6 @@ function drawn(model, { places, targets, total }, location) {
   const some = places.length < total ? `${number(places.length)} of the ${number(total)} examples` : `The ${number(total)} examples`;
   const caption = `${some}; similar ones lie close.${location ? " The black dot is yours, and its neighbours are ringed." : ""}`;
   return [svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Map of the examples" }, dots, marks), legend, hint(caption)];
-}
-
-export function scale(values, from, to) {
-  const [least, most] = [Math.min(...values), Math.max(...values)];
-  return (value) => from + (to - from) * (most > least ? (value - least) / (most - least) : 0.5);
 }
 
 function byClass(model) {

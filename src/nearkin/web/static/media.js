@@ -18,7 +18,7 @@ export function page(model) {
     const found = ask("explain", question).then((answer) => answer.explanations[0]);
     showVerdict(async () => verdictCard(model, await found));
     showGallery(() => found.then((one) => galleryCard(model, one), () => null));
-    found.then(() => locate(question), () => locate());
+    locate(found.then(() => question, () => null));
   }
 
   function take(url) {

@@ -9,12 +9,13 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 export function drawingPad(done) {
   const canvas = h("canvas", { width: SIDE, height: SIDE, tabindex: 0, role: "application", "aria-label": "Drawing pad", "aria-describedby": "pad-help" });
   const [context, cursor] = [canvas.getContext("2d"), h("i.cursor")];
-  let [pen, down, blank, borrowed] = [[SIDE / 2, SIDE / 2], false, true, false];
+  let pen = [SIDE / 2, SIDE / 2];
+  let down, blank, showsPicture; // a picture that was dropped or picked goes at the next stroke
 
   function clear() {
     context.fillStyle = "white";
     context.fillRect(0, 0, SIDE, SIDE);
-    [blank, borrowed, down] = [true, false, false];
+    [blank, showsPicture, down] = [true, false, false];
     cursor.classList.remove("down");
   }
 
@@ -32,7 +33,7 @@ export function drawingPad(done) {
   }
 
   function press(pressed) {
-    if (pressed && borrowed) clear();
+    if (pressed && showsPicture) clear();
     if (down && !pressed && !blank) done(canvas.toDataURL());
     cursor.classList.toggle("down", (down = pressed));
     move(pen);
@@ -41,10 +42,10 @@ export function drawingPad(done) {
   function show(url) {
     const image = Object.assign(new Image(), { src: url });
     clear();
-    borrowed = true;
+    showsPicture = true;
     image.onload = () => {
       const [width, height] = [image.width, image.height].map((side) => (side * SIDE) / Math.max(image.width, image.height));
-      if (borrowed) context.drawImage(image, (SIDE - width) / 2, (SIDE - height) / 2, width, height);
+      if (showsPicture) context.drawImage(image, (SIDE - width) / 2, (SIDE - height) / 2, width, height);
     };
   }
 

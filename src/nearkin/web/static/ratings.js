@@ -1,7 +1,7 @@
 // Search titles, rate a few, and watch the list and its reasons change.
 
 import { ask, showingIn } from "./client.js";
-import { button, card, field, fill, form, h, hint, notes, number, sides, signed, soon, table } from "./ui.js";
+import { button, card, field, fill, form, h, hint, notes, number, signed, soon, table } from "./ui.js";
 
 const MOST_STEPS = 7;
 
@@ -67,9 +67,8 @@ export function page(model) {
   search.addEventListener("input", soon(find));
   find();
   update();
-  const page = sides([card("Rate a few", form(find, field("Search titles", search)), found), card("Your ratings", own)], card("For you", list));
-  page.classList.add("even");
-  return page;
+  const left = h("div.stack", card("Rate a few", form(find, field("Search titles", search)), found), card("Your ratings", own));
+  return h("div.sides.even", left, card("For you", list));
 }
 
 const nameOf = ({ item, title }) => title ?? String(item);

@@ -1,7 +1,7 @@
 // Type a point, and see its nearest in an index.
 
 import { ask, showingIn } from "./client.js";
-import { bar, card, field, form, h, number, table } from "./ui.js";
+import { bar, card, field, form, h, number, shown, table } from "./ui.js";
 
 export function page(model) {
   const results = h("div.part");
@@ -13,9 +13,9 @@ export function page(model) {
       const words = point.value.split(/[\s,;[\]()]+/).filter(Boolean);
       const stray = words.find((word) => !Number.isFinite(Number(word)));
       if (stray) throw new Error(`“${stray}” is not a number.`);
-      const { ids: [ids], distances: [distances] } = await ask("search", { queries: [words.map(Number)], k: k.valueAsNumber });
+      const { ids: [ids], distances: [distances], names } = await ask("search", { queries: [words.map(Number)], k: k.valueAsNumber });
       const furthest = Math.max(...distances.map(Math.abs)) || 1;
-      const lines = ids.map((id, rank) => [rank + 1, h("b", id), [bar(distances[rank] / furthest), number(distances[rank] ?? NaN, 6)]]);
+      const lines = ids.map((id, rank) => [rank + 1, h("b", names ? `${id}: ${shown(names[0][rank])}` : id), [bar(distances[rank] / furthest), number(distances[rank] ?? NaN, 6)]]);
       return card("The nearest points", table("Nearest points", ["rank", "id", "distance"], lines));
     });
   search();

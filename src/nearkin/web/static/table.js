@@ -25,7 +25,7 @@ export function page(model) {
     const why = (one) => (one.evidence ? evidenceCard(one) : neighboursCard(model, ranked, row, one));
     showVerdict(async () => verdictCard(model, await found, importances(ranked)));
     showReasons(() => found.then(why, () => null));
-    found.then(() => locate?.(question), () => locate?.());
+    locate?.(found.then(() => question, () => null));
   }
 
   function take(row) {

@@ -34,7 +34,6 @@ export const hint = (...text) => h("p.hint", text);
 export const button = (text, click, attributes) => h("button", { type: "button", click, ...attributes }, text);
 export const field = (name, control, remark) => h("label.field", h("span", name), control, remark && h("small", remark));
 export const notes = (answer) => (answer.notes ?? []).map((note) => h("p.note", note));
-export const sides = (left, right) => h("div.sides", h("div.stack", left), h("div.stack", right));
 
 export function form(submit, ...content) {
   return h("form", { submit: (event) => (event.preventDefault(), submit()) }, content);
@@ -49,6 +48,12 @@ export function table(name, header, rows) {
 
 export function bar(share, colour = PALETTE[0]) {
   return h("span.bar", h("i", { style: { width: `${100 * Math.min(1, Math.abs(share))}%`, background: colour } }));
+}
+
+/** Returns a function that spreads the range of `values` over `from` to `to`. */
+export function scale(values, from, to) {
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  return (value) => from + (to - from) * (most > least ? (value - least) / (most - least) : 0.5);
 }
 
 export function number(value, digits = 4) {
