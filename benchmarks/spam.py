@@ -19,7 +19,8 @@ from benchmarks.harness import DATA, best_of, markdown_table, write_section
 from nearkin import SpamFilter
 from nearkin.spam.evaluation import summary
 
-CHECK = [sys.executable, "-m", "nearkin", "spam", "check", "--store"]
+SPAM = [sys.executable, "-m", "nearkin", "spam"]
+CHECK = [*SPAM, "check", "--store"]
 
 
 def archived(name):
@@ -142,6 +143,23 @@ def speed():
         }
         rows = [[name, f"{len(mails) / s:,.0f}", f"{bulk['bogofilter'] / s:.2f}"] for name, s in bulk.items()]
 
+        def learning(program):
+            with tempfile.TemporaryDirectory(dir=folder) as home:
+                if program == "nearkin":
+                    subprocess.run([*SPAM, "learn", "--store", f"{home}/spam.db", folder / "taught"], check=True)
+                else:
+                    finished(bogofilter(home, "-s", paths[~test & labels]))
+                    finished(bogofilter(home, "-n", paths[~test & ~labels]))
+
+        (folder / "taught").mkdir()
+        as_files(mails[~test & labels], folder / "taught/spam")
+        as_files(mails[~test & ~labels], folder / "taught/ham")
+        ours, peer = (best_of(lambda name=name: learning(name))[0] for name in ("nearkin", "bogofilter"))
+        lessons = [
+            [name, f"{(~test).sum() / s:,.0f}", f"{peer / s:.2f}"]
+            for name, s in (("bogofilter", peer), ("`nearkin spam learn FOLDER`", ours))
+        ]
+
         small, large = SpamFilter(folder / "small.db"), SpamFilter(folder / "large.db")
         small.learn(mails[::300], labels[::300])
         spam_filter.save(large.path)
@@ -163,8 +181,11 @@ def speed():
              f"{whole_process([*CHECK, store.path], mail):.3f}"]
             for store, name, mail in cases
         ]  # fmt: skip
+        seconds = whole_process(["bogofilter", "-C", "-d", folder], page)
+        singles.append(["The HTML spam, by bogofilter", f"{(~test).sum():,}", f"{seconds:.3f}"])
     return "\n\n".join([
         markdown_table([f"Checking {len(mails):,} SpamAssassin mails", "Mails a second", "Over bogofilter"], rows),
+        markdown_table([f"Learning {(~test).sum():,} of them", "Mails a second", "Over bogofilter"], lessons),
         markdown_table(["One `check`, as a whole process", "Messages in the store", "Seconds"], singles),
     ])  # fmt: skip
 

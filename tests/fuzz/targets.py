@@ -14,7 +14,7 @@ from xxhash import xxh3_64_intdigest
 from nearkin.errors import NearkinError
 from nearkin.files.arrays import read_array
 from nearkin.files.bitmaps import read_bitmap
-from nearkin.files.mime import MOST_TEXT, essence, read_mail
+from nearkin.files.mail import MOST_TEXT, essence, read_mail
 from nearkin.files.model_file import MAGIC, VERSION, Deferred, read_model, write_model
 from nearkin.loading import open_model
 

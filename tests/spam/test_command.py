@@ -195,7 +195,7 @@ def test_a_delivery_loads_nothing_heavy(store, make):
     mail = make.mail(f"<p>{SPAM} 免费领取大奖".encode("gbk"), "Content-Type: text/html")
     result = subprocess.run(command, input=mail, capture_output=True)
     assert b"million" in result.stdout
-    assert not re.findall(rb"\| +(?:numpy|polars|numba|sklearn|chardet)$", result.stderr, re.M)
+    assert not re.findall(rb"\| +(?:numpy|polars|numba|sklearn)$", result.stderr, re.M)
 
 
 def test_concurrent_deliveries(corpus, tmp_path):

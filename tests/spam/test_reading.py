@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 from nearkin import NearkinError
 from nearkin.features.words import plain, shapes, word_spans, words
 from nearkin.files import mailboxes
+from nearkin.files.mail import MOST_TEXT, read_mail
 from nearkin.files.mailboxes import read_messages
-from nearkin.files.mime import MOST_TEXT, read_mail
 from nearkin.spam.tokens import digest_of, distinct_keys, hashes_of
 
 CHINESE = "请免费领取大奖，欢迎来电咨询我们公司的各种业务。"
@@ -107,6 +107,17 @@ def test_a_header_that_lies(make, header, codec):
 @pytest.mark.parametrize("kind", ["text/plain; charset=utf-16", "text/plain; charset=iso-2022-kr", "multipart/mixed"])
 def test_plain_words_under_a_header_that_lies(make, kind):
     assert words_of(make.mail("free prize", f"Content-Type: {kind}")) == "free prize"
+
+
+def test_a_true_charset_is_believed(make):
+    assert read_mail(make.mail("通知".encode("gbk"), "Content-Type: text/plain; charset=gb2312")).body == "通知"
+    stray = make.mail(b"\xff" + CHINESE.encode(), "Content-Type: text/plain; charset=utf-8")
+    assert read_mail(stray).body[1:] == CHINESE
+
+
+@pytest.mark.parametrize(("text", "codec"), [("Win £7,000", "cp1252"), ("ตื่นตัว กับโอกาส", "cp874")])
+def test_a_mail_with_no_charset(make, text, codec):
+    assert read_mail(make.mail(text.encode(codec))).body == text
 
 
 def test_transfer_encodings(make):

@@ -3,14 +3,17 @@
 The work is done by translation tables over whole texts, never by a Python loop over words. Words are UTF-8 bytes.
 """
 
+import codecs
 import re
 import string
 import unicodedata
+from typing import Any
 
-_UNSPACED = re.compile(  # Thai, Lao, Tibetan, Myanmar, Khmer, and the scripts of China and Japan
+# The two large classes are compiled only when they are needed.
+_UNSPACED = (  # Thai, Lao, Tibetan, Myanmar, Khmer, and the scripts of China and Japan
     "[\u0e00-\u109f\u1780-\u17ff\u2e80-\u312f\u31a0-\ua4cf\uf900-\ufaff\U00020000-\U0003ffff]"
 )
-_UNSEEN = re.compile(  # accents, fillers, blanks and variation selectors, which are not classed as formatting
+_UNSEEN = (  # accents, fillers, blanks and variation selectors, which are not classed as formatting
     "[\u0300-\u036f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff\ufe00-\ufe0f\ufe20-\ufe2f"
     "\U000e0000-\U000e0fff]"
 )
@@ -52,24 +55,29 @@ def _plain_form(character: str) -> str:
     category = unicodedata.category(character)
     if character.isascii():
         return character
-    if category[0] == "C" or _UNSEEN.match(character):
+    if category[0] == "C" or re.match(_UNSEEN, character):
         return ""
     if category[0] == "Z" or character == "\u2800":
         return " "
     if category[0] == "P":
         return _PUNCTUATION.get(category, ".")
-    if category[0] == "S" or _UNSPACED.match(character):
+    if category[0] == "S" or re.match(_UNSPACED, character):
         return f" {character} "
     small = character.translate(_CAPITAL_LOOK_ALIKES).casefold().translate(_LOOK_ALIKES)
     return small.upper() if small.isascii() and category == "Lu" else small
 
 
+def _plain_run(error: Any) -> tuple[bytes, int]:
+    return error.object[error.start : error.end].translate(_PLAIN_FORMS).encode(), error.end
+
+
 _PLAIN_FORMS = _PlainForms()
+codecs.register_error("nearkin-plain", _plain_run)  # the ASCII codec copies the rest, far faster than `translate`
 
 
 def plain(text: str) -> bytes:
     """Without accents, invisible characters and look-alikes. Each character of an unspaced script stands apart."""
-    return (text if text.isascii() else text.translate(_PLAIN_FORMS)).encode().translate(None, _CONTROLS)
+    return text.encode("ascii", "nearkin-plain").translate(None, _CONTROLS)
 
 
 def words(plain_text: bytes) -> list[bytes]:
@@ -90,9 +98,11 @@ def shapes(plain_text: bytes) -> set[bytes]:
     return {shape[:_LONGEST_SHAPE] for shape in set(_shaped(plain_text))}
 
 
-def outline(plain_text: bytes) -> bytes:
-    """The pattern of the start of a whole line: "Re: 2 offers" has `Aa: 9 a`."""
-    return _REPEATED.sub(b"", b" ".join(_shaped(plain_text))[: 3 * _LONGEST_SHAPE])[:_LONGEST_SHAPE]
+def line_shapes(plain_text: bytes) -> tuple[list[bytes], bytes]:
+    """A short line's shapes in order, and the pattern of its whole start: "Re: 2 offers" has `Aa: 9 a`."""
+    found = _shaped(plain_text)
+    outline = _REPEATED.sub(b"", b" ".join(found)[: 3 * _LONGEST_SHAPE])
+    return [shape[:_LONGEST_SHAPE] for shape in found], outline[:_LONGEST_SHAPE]
 
 
 def _spaced(plain_text: bytes) -> bytes:

@@ -9,6 +9,7 @@ import webencodings
 from chardetng_py import EncodingDetector
 
 _SAMPLE_BYTES, _WORDS_SEEN = 512, 1000
+_BY_CHANCE = 8  # bytes of another encoding that may pass for UTF-8
 # A few Chinese characters look like ISO-8859-5, which hardly anything saves.
 _LABELS = {"cp874": "windows-874", "ISO-8859-5": "gbk"}
 _PAST_ASCII = re.compile(rb"[\x80-\xff][0-9@-\xff]*")  # to the word's end
@@ -25,13 +26,20 @@ def decoded(content: bytes, charset: str = "") -> str:
 def codec_of(content: bytes, charset: str = "") -> codecs.CodecInfo:
     if (unicode := json.detect_encoding(content)) != "utf-8":  # a byte order mark, UTF-16 or UTF-32
         return codecs.lookup(unicode)
-    encoding = webencodings.lookup(charset)
-    if encoding is None or encoding.name == "replacement" or "ascii" in charset.lower():
+    encoding = webencodings.lookup(charset) if charset.isascii() else None
+    if encoding is None or "ascii" in charset.lower() or _is_belied(encoding.name, content):
         sample, detector = _foreign_words(content), EncodingDetector()
         detector.feed(sample, last=False)
         guess = detector.guess(tld=None, allow_utf8=bool(sample))
         encoding = webencodings.lookup(_LABELS.get(guess, guess))
     return codecs.lookup("gb18030") if encoding.name == "gbk" else encoding.codec_info
+
+
+def _is_belied(name: str, content: bytes) -> bool:
+    """Whether UTF-8 is declared and plainly absent, or the reverse. Mailers get this wrong both ways."""
+    text = content.decode(errors="replace")
+    evidence = len(content) - len(text) - 4 * (text.count("\ufffd") - content.count("\ufffd".encode()))
+    return evidence < 0 if name == "utf-8" else evidence > _BY_CHANCE or name == "replacement"
 
 
 def _foreign_words(content: bytes) -> bytes:

@@ -1,8 +1,7 @@
 """The text that a page of HTML shows."""
 
 import re
-
-from lxml import etree
+from functools import lru_cache
 
 _DEEPEST, _FED_BYTES = 256, 4096
 
@@ -31,11 +30,10 @@ class _Reader:
         if attributes and state != _HIDDEN:
             if link := attributes.get("href") or attributes.get("src"):
                 self.links.append(link)
-            style = attributes.get("style")
-            if "hidden" in attributes or (style and _HIDING_STYLE.search(style)):
+            if "hidden" in attributes:
                 state = _HIDDEN
-            elif style and (size := _FONT_SIZE.search(style)):
-                state = _SIZELESS if size[1] else _SHOWN  # layouts set size 0 outside and a real size inside
+            elif "style" in attributes:
+                state = _styled(attributes["style"], state)
         self.states.append(state)
         if tag in _BLOCKS and state != _HIDDEN:
             self.pieces.append("\0")
@@ -52,8 +50,18 @@ class _Reader:
         pass
 
 
+@lru_cache(256)
+def _styled(style: str, inherited: int) -> int:
+    if _HIDING_STYLE.search(style):
+        return _HIDDEN
+    size = _FONT_SIZE.search(style)  # layouts set size 0 outside and a real size inside
+    return inherited if size is None else _SIZELESS if size[1] else _SHOWN
+
+
 def visible_text(markup: str) -> tuple[str, list[str]]:
     """Return the text, a line for each block, and the addresses of the links and pictures."""
+    from lxml import etree
+
     content, start = markup.encode(errors="replace"), 0
     reader = _Reader()
     while start < len(content):

@@ -9,14 +9,15 @@ from typing import IO
 
 from nearkin.errors import NearkinError
 from nearkin.files.atomic import PathLike
-from nearkin.files.mime import header_end, unmarked
+from nearkin.files.mail import as_sent
+from nearkin.files.mime import header_end
 from nearkin.files.streams import opened
 
 _BLOCK_BYTES = 1 << 16
 # Asking for a time and a header keeps a body's own "From ..." from splitting a mail that was never escaped.
-_ENVELOPE = rb"From [^\n]{0,300}\d\d:\d\d[^\n]{0,100}\n(?=[!-9;-~]{1,100}:)"
+_ENVELOPE = re.compile(rb"From [^\n]{0,300}?\d\d:\d\d[^\n]{0,100}\n(?=[!-9;-~]{1,100}:)")
 _LONGEST_ENVELOPE = 600
-_NEXT_MAIL = re.compile(rb"\n" + _ENVELOPE)
+_NEXT_MAIL = re.compile(rb"\n" + _ENVELOPE.pattern)
 _ESCAPED_FROM = re.compile(rb"\n>(>*From )")
 _INDEX_FILES = re.compile(r"\..*|dovecot.*|.*\.msf|msgFilterRules\.dat|Thumbs\.db|desktop\.ini|table_of_contents")
 
@@ -47,19 +48,19 @@ def _in_folder(folder: str, one_mail_each: bool = False) -> Iterator[tuple[str, 
 def _in_file(path: str, named: bool = False, one_mail: bool = False) -> Iterator[tuple[str, bytes]]:
     with opened(path) as stream:
         first = stream.read(_BLOCK_BYTES)
-        start = unmarked(first)
+        is_whole, start = len(first) < _BLOCK_BYTES, as_sent(first)
         if not first.endswith(start):  # saved by an editor in another form, which must be undone as a whole
-            start = first = unmarked(first + stream.read())
+            start = first = as_sent(first + stream.read())
         if b"\0" in start[:1024] and not header_end(start):
             if named:
                 raise NearkinError(
                     f"{path} is neither mail nor text; unpack an archive, or export mail as mbox or .eml"
                 )
             logging.getLogger("nearkin").warning("Skipped %s, which is neither mail nor text", path)
-        elif one_mail or not re.match(_ENVELOPE, start) or path.lower().endswith(".eml"):
-            if content := first + stream.read():
+        elif one_mail or not _ENVELOPE.match(start) or path.lower().endswith(".eml"):
+            if content := first if is_whole else first + stream.read():
                 yield path, content
-        elif len(first) < _BLOCK_BYTES and b"From " not in start[1:]:  # nothing to split or unescape
+        elif is_whole and start.find(b"From ", 1) < 0:  # nothing to split or unescape
             yield path, start
         else:
             mails = _split(start, stream)

@@ -1,27 +1,24 @@
-"""A raw mail as the text that its reader sees. Any bytes at all can be read, in time that grows with their length."""
+"""A raw mail's headers and parts.
+
+`email` reads parameters and encoded words here, but its parser is not used: it takes five times as long, fails on deep
+nesting, and splits every attachment into lines.
+"""
 
 import binascii
-import codecs
 import re
-import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from email.errors import HeaderParseError
-from email.header import decode_header
 from email.message import Message
 from functools import lru_cache
+from typing import Self
 
-import webencodings
+from nearkin.files.charsets import decoded
 
-from nearkin.files.html_text import visible_text
-
-MOST_TEXT = 100_000  # characters read from one message
-MOST_PARTS = 10_000
-_MOST_BYTES = 1 << 21  # decoded in one message, markup included
-_HEADER_BYTES = 1024
+_MOST_PARTS = 10_000
+_HEADER_BYTES, _ALL_HEADERS_BYTES = 1024, 1 << 21
 _MOST_PARAMETERS = 16  # `email` takes time in the square of their number
 _SHORTEST_CODED = 40
-_DETECTION_BYTES = 512
 
 SHOWN_HEADERS = ("from", "reply-to", "to", "cc", "subject", "x-mailer", "user-agent")
 _READ_HEADERS = (
@@ -41,65 +38,26 @@ _SIGN_OF_MAIL = re.compile(
 _DASHED_LINE = re.compile(rb"\n--([^\n]*)")
 _BASE64_LINES = re.compile(rb"(?:\s*+[A-Za-z0-9+/]++=*+[ \t\r]*+(?:\n|\Z))++")
 _ENCODED_WORDS = re.compile(r"=\?[\w*.:-]+\?[bq]\?[ ->@-~]*\?=(?: ?=\?[\w*.:-]+\?[bq]\?[ ->@-~]*\?=)*", re.I | re.A)
-_BLANKS = re.compile(r"(\s)\s+")
-_EIGHT_BITS = re.compile(rb"[\x80-\xff]")
-_QUOTED_FROM = re.compile(rb"\n>+From ")
-_LOOKS_LIKE_HTML = re.compile(r"\s*<(?:html|!doctype html|head|body)\b", re.I)
 
 
 @dataclass
-class Mail:
-    body: str
-    headers: dict[str, str] = field(default_factory=dict)  # those of SHOWN_HEADERS that it has, decoded
-    links: list[str] = field(default_factory=list)  # the addresses behind HTML links and pictures
-    formats: list[str] = field(default_factory=list)  # its parts' types, charsets, encodings and file endings
-
-
-@dataclass
-class _Part:
-    kind: str
-    encoding: str
+class Part:
+    kind: str  # such as text/plain
+    encoding: str  # such as base64
     parameters: dict[str, str]
     start: int  # of its content, in the message
     stop: int = 0
 
+    @classmethod
+    def with_headers(cls, headers: dict[str, bytes], start: int) -> Self:
+        kind, parameters = _parsed(headers.get("content-type", b""))
+        _, more = _parsed(headers.get("content-disposition", b""))
+        encoding = headers.get("content-transfer-encoding", b"").decode("latin-1").lower()
+        return cls(kind, encoding, more | parameters, start)
 
-def read_mail(message: bytes | str) -> Mail:
-    """Decode a raw mail. A str, or bytes that do not open with a mail's headers, is plain text."""
-    if isinstance(message, str):
-        return Mail(_clipped(message[:_MOST_BYTES]))
-    message = unmarked(message)
-    if not (end := header_end(message)):
-        return Mail(_clipped(_text(message[:_MOST_BYTES], "")))
-    headers = _headers(message[:end])
-    top = _part(headers, end)
-    charset = top.parameters.get("charset", "")
-    mail = Mail("", {name: _header_text(headers[name], charset) for name in SHOWN_HEADERS if name in headers})
-    texts, room = [], _MOST_BYTES
-    for part in _parts(message, top):
-        charset = part.parameters.get("charset", "")
-        mail.formats += filter(None, (part.kind, charset, part.encoding))
-        if part.kind.startswith(("text/", "multipart/", "message/")):
-            content = message[part.start : min(part.stop, part.start + room // 2)]  # leave room for later parts
-            room -= len(content)
-            text = _text(_unwrapped(content, part.encoding), charset)
-            if part.kind == "text/html" or _LOOKS_LIKE_HTML.match(text):
-                text, links = visible_text(text)
-                mail.links += links
-            texts.append(text.strip())
-        elif name := part.parameters.get("filename") or part.parameters.get("name"):
-            mail.formats.append("." + name.rpartition(".")[2][:8])
-    mail.body = _clipped("\n\n".join(filter(None, texts)))
-    return mail
-
-
-def unmarked(message: bytes) -> bytes:
-    """Without what an editor adds on saving: a byte order mark, UTF-16, old Mac line ends, empty lines on top."""
-    if message.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        message = message.decode("utf-16", "replace").encode()
-    if b"\n" not in message:
-        message = message.replace(b"\r", b"\n")
-    return message.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
+    @property
+    def charset(self) -> str:
+        return self.parameters.get("charset", "")
 
 
 def header_end(message: bytes) -> int:
@@ -108,65 +66,23 @@ def header_end(message: bytes) -> int:
     return end if _SIGN_OF_MAIL.search(message, 0, end) else 0
 
 
-def essence(message: bytes | str) -> bytes:
-    """What every copy of a message shares, whatever its line ends and whatever headers its delivery added."""
-    if isinstance(message, str):
-        message = message.encode(errors="replace")
-        return message.replace(b"\r\n", b"\n").strip()
-    message = unmarked(message).replace(b"\r\n", b"\n")
-    end = header_end(message)
-    body = message[end:].strip()
-    if not end:
-        return body
-    return repr(sorted(_headers(message[:end]).items())).encode() + _QUOTED_FROM.sub(b"\nFrom ", b"\n" + body)
-
-
-def _clipped(text: str) -> str:
-    """Padding that no reader sees must not push the words past the limit."""
-    if len(text) > MOST_TEXT:
-        unseen = {ord(character): None for character in set(text) if unicodedata.category(character) == "Cf"}
-        text = _BLANKS.sub(r"\1", text.translate(unseen))
-    return text[:MOST_TEXT]
-
-
-def _block_end(message: bytes, start: int) -> int:
-    return _HEADER_BLOCK.match(message, start).end()  # type: ignore[union-attr]
-
-
-def _headers(block: bytes) -> dict[str, bytes]:
+def headers_in(block: bytes) -> dict[str, bytes]:
     """The first of each header that matters, unfolded."""
-    found = _READ_HEADER.findall(b"\n" + block[:_MOST_BYTES])
+    found = _READ_HEADER.findall(b"\n" + block[:_ALL_HEADERS_BYTES])
     return {name.decode().lower(): b" ".join(value[:_HEADER_BYTES].split()) for name, value in reversed(found)}
 
 
-def _part(headers: dict[str, bytes], start: int) -> _Part:
-    kind, parameters = _parsed(headers.get("content-type", b""))
-    _, more = _parsed(headers.get("content-disposition", b""))
-    return _Part(
-        kind, headers.get("content-transfer-encoding", b"").decode("latin-1").lower(), more | parameters, start
-    )
+@lru_cache(4096)
+def header_text(value: bytes, charset: str) -> str:
+    text = decoded(value, charset)
+    # Neighbouring encoded words are decoded together, since a character may be cut between two of them.
+    return _ENCODED_WORDS.sub(_encoded_words, text) if "=?" in text else text
 
 
-@lru_cache(256)
-def _parsed(value: bytes) -> tuple[str, dict[str, str]]:
-    """A header's type and parameters."""
-    header = Message()
-    header["content-type"] = b";".join(value.split(b";")[:_MOST_PARAMETERS]).decode("latin-1")
-    try:
-        parameters = header.get_params([])[1:]
-    except (TypeError, ValueError):  # `email` trips over some broken continuations
-        parameters = []
-    return header.get_content_type(), {key: text if isinstance(text, str) else text[2] for key, text in parameters}
-
-
-def _parts(message: bytes, part: _Part) -> Iterator[_Part]:
-    """Every part, in order.
-
-    `email`'s parser recurses into nested parts and splits attachments into lines, so neither its time nor its memory
-    is bounded. Nesting does not matter here, and one pass that cuts at every declared boundary finds the parts.
-    """
+def parts(message: bytes, part: Part) -> Iterator[Part]:
+    """Every part, in order. Nesting does not matter, so one pass cuts at every declared boundary."""
     openings: set[bytes] = set()
-    for _ in range(MOST_PARTS):
+    for _ in range(_MOST_PARTS):
         if part.kind == "message/rfc822" and part.encoding not in ("base64", "quoted-printable"):
             begin = message.find(b"\n", part.start) + 1 or len(message)
         else:
@@ -182,7 +98,7 @@ def _parts(message: bytes, part: _Part) -> Iterator[_Part]:
                 return
             begin = min(cut.end() + 1, len(message))
         end = _block_end(message, begin)
-        part = _part(_headers(message[begin:end]), end)
+        part = Part.with_headers(headers_in(message[begin:end]), end)
 
 
 def _boundaries_in(line: bytes) -> tuple[bytes, bytes]:
@@ -190,7 +106,8 @@ def _boundaries_in(line: bytes) -> tuple[bytes, bytes]:
     return line, line.removesuffix(b"--")
 
 
-def _unwrapped(content: bytes, encoding: str) -> bytes:
+def unwrapped(content: bytes, encoding: str) -> bytes:
+    """Undo a transfer encoding."""
     if encoding == "quoted-printable":
         return binascii.a2b_qp(content)
     if encoding != "base64" or not (coded := _BASE64_LINES.match(content)):
@@ -202,49 +119,27 @@ def _unwrapped(content: bytes, encoding: str) -> bytes:
     return b"".join(binascii.a2b_base64(run[: len(run) - (len(run) % 4 == 1)] + b"==") for run in runs) + b"\n" + rest
 
 
-def _text(content: bytes, charset: str) -> str:
-    """Decode as a browser would. Mail often names the wrong charset, or none."""
-    if content.isascii() and b"\0" not in content and b"\x1b" not in content:  # unlike UTF-16 and ISO-2022
-        return content.decode().replace("\r\n", "\n")
-    declared = webencodings.lookup(charset) if charset.isascii() else None
-    if not content.isascii():
-        if _is_utf8(content):
-            declared = webencodings.UTF8
-        elif declared is None or declared is webencodings.UTF8 or "ascii" in charset.lower():
-            declared = webencodings.lookup(_guessed_charset(content))
-    if declared is None or declared.name == "replacement":
-        declared = webencodings.lookup("windows-1252")
-    return webencodings.decode(content, "gb18030" if declared.name == "gbk" else declared)[0].replace("\r\n", "\n")
+def _block_end(message: bytes, start: int) -> int:
+    return _HEADER_BLOCK.match(message, start).end()  # type: ignore[union-attr]
 
 
-def _guessed_charset(content: bytes) -> str:
-    # `streams` has a detector too, but loading that one takes as long as all the rest of a delivery.
-    from chardetng_py import EncodingDetector
-
-    first = max(0, _EIGHT_BITS.search(content).start() - 16)  # type: ignore[union-attr]
-    detector = EncodingDetector()
-    detector.feed(content[first : first + _DETECTION_BYTES], last=False)
-    return detector.guess(tld=None, allow_utf8=False)
-
-
-def _is_utf8(content: bytes) -> bool:
-    """A stray byte, or a cut in mid-character, does not stop it being UTF-8."""
-    text = content.decode(errors="replace")
-    faults = text.count("\ufffd") - content.count(b"\xef\xbf\xbd")
-    return len(content) - len(text) > 4 * faults
-
-
-def _header_text(value: bytes, charset: str) -> str:
-    text = _text(value, charset)
-    if "=?" not in text:
-        return text
-    # Neighbouring encoded words are decoded together, since a character may be cut between two of them.
-    return _ENCODED_WORDS.sub(_encoded_words, text)
+@lru_cache(256)
+def _parsed(value: bytes) -> tuple[str, dict[str, str]]:
+    """A header's type and parameters."""
+    header = Message()
+    header["content-type"] = b";".join(value.split(b";")[:_MOST_PARAMETERS]).decode("latin-1")
+    try:
+        parameters = header.get_params([])[1:]
+    except (TypeError, ValueError):  # `email` trips over some broken continuations
+        parameters = []
+    return header.get_content_type(), {key: text if isinstance(text, str) else text[2] for key, text in parameters}
 
 
 def _encoded_words(match: re.Match[str]) -> str:
+    from email.header import decode_header
+
     try:
         pieces = decode_header(match[0])
     except HeaderParseError:
         return match[0]
-    return "".join(_text(piece, name or "") if isinstance(piece, bytes) else piece for piece, name in pieces)
+    return "".join(decoded(piece, name or "") if isinstance(piece, bytes) else piece for piece, name in pieces)

@@ -42,7 +42,8 @@ def opened(path: PathLike) -> Iterator[IO[bytes]]:
     if str(path) == STANDARD_INPUT:
         yield sys.stdin.buffer
         return
-    with unpacking(path), _OPENERS.get(Path(path).suffix.lower(), open)(path, "rb") as stream:
+    ending = "." + str(path).rpartition(".")[2].lower()  # making a Path takes as long as reading a mail
+    with unpacking(path), _OPENERS.get(ending, open)(path, "rb") as stream:
         yield stream
 
 

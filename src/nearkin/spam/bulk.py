@@ -30,11 +30,8 @@ class Keys:
         pieces, start = [], 0
         for hashes in batch:
             stop = start + len(hashes.words) // KEY.itemsize
-            keys = np.concatenate(
-                (singles[start:stop], pairs[start : max(start, stop - 1)], np.frombuffer(hashes.traits, KEY))
-            )
-            keys.sort()
-            pieces.append(np.concatenate((keys[:1], keys[1:][keys[1:] != keys[:-1]])))
+            own = singles[start:stop], pairs[start : max(start, stop - 1)], np.frombuffer(hashes.traits, KEY)
+            pieces.append(distinct(np.concatenate(own)))
             start = stop
         return cls(np.concatenate(pieces), np.array([len(piece) for piece in pieces]))
 
@@ -97,6 +94,15 @@ class Counts:
         found = self._records.take(places)
         known = (found["key"] == keys).astype(np.float64)
         return found["ham"] * known, found["spam"] * known
+
+
+def distinct(keys: np.ndarray) -> np.ndarray:
+    """As `np.unique`, which takes many times as long over these. It sorts `keys` in place."""
+    keys.sort()
+    is_new = np.empty(len(keys), bool)
+    is_new[:1] = True
+    np.not_equal(keys[1:], keys[:-1], out=is_new[1:])
+    return keys[is_new]
 
 
 def probabilities(scores: np.ndarray, line: Line) -> np.ndarray:

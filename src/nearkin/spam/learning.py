@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from nearkin.spam.bulk import KEY, RECORD, Counts, Keys, buckets_of, probabilities, read_records
+from nearkin.spam.bulk import KEY, RECORD, Counts, Keys, buckets_of, distinct, probabilities, read_records
 from nearkin.spam.store import BUCKET_SHIFT, Transaction
 from nearkin.spam.weighing import Line, Totals
 
@@ -50,8 +50,7 @@ def _update_counts(store: Transaction, added: tuple[list[bytes], ...], removed: 
     ]
     touched = np.concatenate([keys for _, _, keys, _ in changes])
     old = read_records(store, touched)
-    every = np.sort(np.concatenate([old["key"], touched]))
-    every = np.concatenate([every[:1], every[1:][every[1:] != every[:-1]]])
+    every = distinct(np.concatenate([old["key"], touched]))
     records = np.zeros(len(every), RECORD)
     records["key"] = every
     records[np.searchsorted(every, old["key"])] = old
@@ -62,14 +61,14 @@ def _update_counts(store: Transaction, added: tuple[list[bytes], ...], removed: 
     ids, homes = buckets_of(touched), (records["key"] >> BUCKET_SHIFT).astype(np.int64)
     starts, stops = ((np.searchsorted(homes, ids + end) * RECORD.itemsize).tolist() for end in (0, 1))
     content = records.tobytes()
-    store.set_buckets([(id, content[start:stop]) for id, start, stop in zip(ids.tolist(), starts, stops, strict=True)])
+    store.set_buckets(ids.tolist(), [content[start:stop] for start, stop in zip(starts, stops, strict=True)])
 
 
 def _calibration(store: Transaction) -> Line:
     """Fit the line to a sample of the messages learnt, each scored as if it had not been."""
     ham, spam = store.sample(False, SAMPLE_SIZE), store.sample(True, SAMPLE_SIZE)
     sample, labels = ham + spam, np.repeat([0, 1], [len(ham), len(spam)])
-    counts = Counts(store, Keys.from_blobs(sample).keys)
+    counts = Counts(store, np.frombuffer(b"".join(sample), KEY))
     parts = [slice(start, start + _SCORED_AT_ONCE) for start in range(0, len(sample), _SCORED_AT_ONCE)]
     scores = np.concatenate([counts.scores(Keys.from_blobs(sample[part]), labels[part]) for part in parts])
     weights = (np.array(store.totals) / [len(ham), len(spam)])[labels]

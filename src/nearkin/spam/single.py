@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from nearkin.features.words import plain, word_spans, words
-from nearkin.files.mime import read_mail
+from nearkin.files.mail import read_mail
 from nearkin.spam import tokens, weighing
 
 
@@ -76,8 +76,9 @@ def explanation(
     gaps = ("" if before[1] == after[0] else " " for before, after in pairwise(spans))
     pairs = [gap.join(pair) for gap, pair in zip(gaps, pairwise(spellings), strict=True)]
     names = dict(reversed([*zip(word_keys, spellings, strict=True), *zip(pair_keys, pairs, strict=True)]))
-    for kind, found in tokens.traits(mail, plain(text), words(plain(text))):
-        names |= {tokens.trait_key(kind, name): name.decode(errors="replace") for name in found}
+    traits = list(tokens.traits(mail, plain(text), words(plain(text))))
+    trait_names = (name.decode(errors="replace") for _, found in traits for name in found)
+    names |= zip(tokens.trait_keys(traits), trait_names, strict=True)
     clues = [
         Clue(names[key], tokens.KINDS[key & tokens.KIND_BITS], *part) for key, part in weighed.items() if part.weight
     ]

@@ -1,14 +1,16 @@
 """Messages, with their labels, from whatever a user points at: mailboxes, folders and tables."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nearkin.errors import NearkinError
+from nearkin.files.mail import as_sent
 from nearkin.files.mailboxes import read_messages
-from nearkin.files.mime import unmarked
 from nearkin.files.streams import opened, plain_name
 from nearkin.spam.labels import named_label, read_label
 from nearkin.spam.tokens import Message
@@ -39,7 +41,7 @@ class Source:
         if not self.path.is_file():  # a pipe can be read only once
             return False
         with opened(self.path) as stream:
-            start = unmarked(stream.read(4096))
+            start = as_sent(stream.read(4096))
         return 2 * len(_LABELLED_ROW.findall(start)) > max(2, start.count(b"\n"))
 
     def messages(self) -> Iterator[tuple[str, Message]]:
@@ -54,7 +56,9 @@ class Source:
             table, texts = self.table()
             labels = self._column_labels(table) if self._uses_column(table) else [self.is_spam] * len(texts)
             return ((text, bool(label)) for text, label in zip(texts, labels, strict=True) if text.strip())
-        return ((message, self._folder_label(name)) for name, message in read_messages(self.path))
+        if self.is_spam is not None:
+            return ((message, self.is_spam) for _, message in read_messages(self.path))
+        return self._labelled_by_folder()
 
     def table(self) -> tuple["pl.DataFrame", list[str]]:
         """A table's cells as they stand, and the text of each row."""
@@ -118,14 +122,17 @@ class Source:
             )
         return best[0]
 
-    def _folder_label(self, name: str) -> bool:
-        if self.is_spam is not None:
-            return self.is_spam
-        if self.path.is_dir():  # only folders inside it count: a folder "spam" may well hold a project's ham
-            for folder in reversed(Path(name).relative_to(self.path).parts[:-1]):
-                if (label := named_label(folder)) is not None:
-                    return label
-        raise NearkinError(f"is {name} spam or ham? Put --spam or --ham before {self.path}")
+    def _labelled_by_folder(self) -> Iterator[tuple[Message, bool]]:
+        label_of = cache(self._folder_label)
+        for name, message in read_messages(self.path):
+            if (label := label_of(name.rpartition(os.sep)[0])) is None:
+                raise NearkinError(f"is {name} spam or ham? Put --spam or --ham before {self.path}")
+            yield message, label
+
+    def _folder_label(self, folder: str) -> bool | None:
+        """Only folders inside the source count: a folder "spam" may well hold a project's ham."""
+        inside = Path(folder).relative_to(self.path).parts if self.path.is_dir() else ()
+        return next((label for label in map(named_label, reversed(inside)) if label is not None), None)
 
 
 def _share_of_labels(column: "pl.Series") -> float:

@@ -61,16 +61,17 @@ class Transaction:
             counts.append((0, 0) if place % RECORD.size else RECORD.unpack_from(records, place)[1:])
         return counts
 
-    def buckets(self, ids: Iterable[int] | None = None) -> list[tuple[int, bytes]]:
+    def buckets(self, ids: Iterable[int] | None = None) -> Iterator[tuple[int, bytes]]:
         """The given buckets, or all, in order. Empty ones are left out."""
         if ids is None:
-            return self._connection.execute("SELECT * FROM buckets ORDER BY id").fetchall()
+            return self._connection.execute("SELECT * FROM buckets ORDER BY id")
         query = "SELECT * FROM buckets WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
-        return self._connection.execute(query, (json.dumps(list(ids)),)).fetchall()
+        return self._connection.execute(query, (json.dumps(list(ids)),))
 
-    def set_buckets(self, buckets: list[tuple[int, bytes]]) -> None:
-        self._connection.executemany("REPLACE INTO buckets VALUES (?, ?)", (row for row in buckets if row[1]))
-        self._connection.executemany("DELETE FROM buckets WHERE id = ?", (row[:1] for row in buckets if not row[1]))
+    def set_buckets(self, ids: list[int], contents: list[bytes]) -> None:
+        self._connection.executemany("REPLACE INTO buckets VALUES (?, ?)", zip(ids, contents, strict=True))
+        emptied = [(id,) for id, records in zip(ids, contents, strict=True) if not records]
+        self._connection.executemany("DELETE FROM buckets WHERE id = ?", emptied)
 
     def message(self, digest: bytes) -> tuple[int, bytes] | None:
         """The label and keys with which a message was learnt, if it was."""

@@ -5,17 +5,18 @@ A store holds only keys, so a change to what is noticed, or to how it is keyed, 
 
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from itertools import pairwise, starmap
 from typing import Any, NamedTuple
 
 from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
-from nearkin.features.words import outline, plain, shapes, words
-from nearkin.files.mime import Mail, essence, read_mail
+from nearkin.features.words import line_shapes, plain, shapes, words
+from nearkin.files.mail import Mail, essence, read_mail
 
 Message = bytes | str
+Traits = tuple[int, Collection[bytes]]  # a kind of token, and the names of some of that kind
 
 # A key's lowest three bits give its kind.
 KINDS = ("word", "pair", "shape", "length", "link", "header", "header shape")
@@ -45,7 +46,7 @@ def hashes_of(message: Message) -> Hashes:
     mail = read_mail(message)
     text = plain(shown_text(mail))
     found = words(text)
-    keys = [trait_key(kind, name) for kind, names in traits(mail, text, found) for name in names]
+    keys = trait_keys(traits(mail, text, found))
     return Hashes(b"".join(map(xxh3_64_digest, found)), struct.pack(f"<{len(keys)}Q", *keys))
 
 
@@ -67,23 +68,22 @@ def pair_key(first_hash: Any, second_hash: Any) -> Any:
     return (first_hash * _MIXER + second_hash) & _HASH_BITS | PAIR
 
 
-def trait_key(kind: int, name: bytes) -> int:
-    return xxh3_64_intdigest(name) & _HASH_BITS | kind
+def trait_keys(found: Iterable[Traits]) -> list[int]:
+    return [xxh3_64_intdigest(name) & _HASH_BITS | kind for kind, names in found for name in names]
 
 
-def traits(mail: Mail, text: bytes, found: list[bytes]) -> Iterator[tuple[int, Any]]:
-    """Each kind of token other than words and pairs, with the names of those that the mail has."""
+def traits(mail: Mail, text: bytes, found: list[bytes]) -> Iterator[Traits]:
+    """The mail's tokens other than words and pairs."""
     yield SHAPE, shapes(text)
     if found and not mail.formats:  # length tells much of a text message, and little of a mail
         yield LENGTH, _length_ranges(len(b" ".join(found)))
     if mail.links:
         yield LINK, set(words(plain(" ".join(dict.fromkeys(mail.links))[:_MOST_LINK_TEXT])))
     if mail.formats:
-        yield HEADER, {b"format: " + plain(name).lower() for name in set(mail.formats)}
         for header in (*_ADDRESSING, "subject"):
             yield from _header_traits(header, mail.headers.get(header))
         mailer = " ".join(mail.headers.get(header, "") for header in ("x-mailer", "user-agent"))
-        yield HEADER, [b"mailer: " + word for word in words(plain(mailer))]
+        yield HEADER, _software_names(frozenset(mail.formats), mailer)
 
 
 def _length_ranges(length: int) -> list[bytes]:
@@ -94,16 +94,21 @@ def _length_ranges(length: int) -> list[bytes]:
 
 
 @lru_cache(4096)
-def _header_traits(header: str, value: str | None) -> list[tuple[int, list[bytes]]]:
+def _header_traits(header: str, value: str | None) -> list[Traits]:
     label = header.encode() + b": "
     if value is None:
         return [(HEADER_SHAPE, [b"no " + header.encode()])]
     text = plain(value)
-    return [
-        (HEADER, [label + word for word in words(text)] if header in _ADDRESSING else []),
-        (HEADER_SHAPE, [b"subject starts: " + word for word in words(text)[:1] if header == "subject"]),
-        (HEADER_SHAPE, [label + shape for shape in shapes(text)] + [b"whole " + label + outline(text)]),
-    ]
+    found, outline = line_shapes(text)
+    outlines = [label + shape for shape in found] + [b"whole " + label + outline]
+    if header == "subject":  # its words are read with the body
+        return [(HEADER_SHAPE, outlines + [b"subject starts: " + word for word in words(text)[:1]])]
+    return [(HEADER, [label + word for word in words(text)]), (HEADER_SHAPE, outlines)]
+
+
+@lru_cache(1024)
+def _software_names(formats: frozenset[str], mailer: str) -> list[bytes]:
+    return [b"format: " + plain(name).lower() for name in formats] + [b"mailer: " + w for w in words(plain(mailer))]
 
 
 def digest_of(message: Message) -> bytes:

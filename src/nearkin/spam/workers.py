@@ -28,7 +28,7 @@ _BATCHES_WORTH_WORKERS = 6
 _MOST_WORKERS = 6  # more would wait for the one process that does the counting
 _BATCHES_AHEAD = 10  # for each worker: enough to keep it busy while the caller loads NumPy and the counts
 _SERVE = """
-import pickle, signal
+import os, pickle, signal
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 # Under PYTHONUNBUFFERED, a write to sys.stdout that Ctrl-Z interrupts would lose its end.
 with open(0, "rb") as asked, open(1, "wb") as answers:
@@ -36,6 +36,7 @@ with open(0, "rb") as asked, open(1, "wb") as answers:
         work, batch = pickle.load(asked)
         answers.write(pickle.dumps(list(map(work, batch))))
         answers.flush()
+os._exit(0)  # the caller is waiting, and there is nothing to tidy
 """
 
 
