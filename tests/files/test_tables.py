@@ -78,6 +78,7 @@ SPELLINGS = {
     "gzip": gzip.compress(CLEAN.encode()),
     "json lines": "\n".join(json.dumps(dict(zip(HEADER, row, strict=True))) for row in ROWS),
     "json": json.dumps([dict(zip(HEADER, row, strict=True)) for row in ROWS], indent=2),
+    "json in a fence": f"```json\n{json.dumps([dict(zip(HEADER, row, strict=True)) for row in ROWS])}\n```\n",
     "workbook": workbook([["Read me"]], [["Sales"], [], *([None, *row] for row in (HEADER, *ROWS))]),
 }
 

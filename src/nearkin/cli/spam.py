@@ -41,9 +41,8 @@ _labelled_sources = click.argument("arguments", nargs=-1, metavar="[LABELLED]...
 def _cutoffs(command: Callable[..., Any]) -> Any:
     for label, default, side in (("spam", SPAM_CUTOFF, "more"), ("ham", HAM_CUTOFF, "less")):
         meaning = f"A probability of P or {side} is {label}."
-        command = click.option(f"--{label}-cutoff", default=default, show_default=True, metavar="P", help=meaning)(
-            command
-        )
+        option = click.option(f"--{label}-cutoff", default=default, show_default=True, metavar="P", help=meaning)
+        command = option(command)
     return command
 
 
@@ -119,8 +118,10 @@ def check(
             paths[0].read_bytes() if paths and str(paths[0]) != "-" else standard_input(), store, cutoffs
         )
     spam_filter = SpamFilter(store or default_path(), **cutoffs)
-    if len(paths) == 1 and not explain and (source := _source(paths[0], None, text_column)).is_table():
-        table, texts = source.table()
+    if len(paths) == 1 and not explain and _source(paths[0], None, text_column).is_table():
+        from nearkin.spam.tables import read_texts
+
+        table, texts = read_texts(paths[0], text_column)
         return _emit_verdicts(spam_filter, table, spam_filter.score(texts), output, as_json)
     messages = _named_messages(paths, text_column)
     first = list(islice(messages, 2))
@@ -130,17 +131,7 @@ def check(
         return _print_verdict(spam_filter, first[0][1], explain, as_json)
     if explain:
         raise click.UsageError("--explain takes one message, and no --output")
-    names: list[str] = []
-    with working("Checking"):
-        probabilities = spam_filter.score(names.append(name) or mail for name, mail in chain(first, messages))  # type: ignore[func-returns-value]
-    # A name that a spreadsheet would take for a formula is the same path with ./ before it.
-    names = ["./" * (name[0] in "=+-@\t\r") + name.encode(errors="replace").decode() for name in names]
-    if output or as_json or sys.stdout.isatty():
-        return _emit_verdicts(spam_filter, {"message": names}, probabilities, output, as_json)
-    rows = zip(names, map(spam_filter.verdict, probabilities), probabilities.tolist(), strict=True)
-    # `emit` would write the same, but loading Polars takes as long as checking a thousand mails.
-    csv.writer(sys.stdout, lineterminator="\n").writerows([("message", "verdict", "probability"), *rows])
-    return 0
+    return _check_many(spam_filter, chain(first, messages), output, as_json)
 
 
 @spam.command(context_settings=_SWITCHED)
@@ -198,6 +189,27 @@ def _print_verdict(spam_filter: SpamFilter, message: Message, explain: bool, as_
         rows = [[clue.token[:60], clue.kind, round(clue.weight, 2) + 0.0, clue.spam, clue.ham] for clue in clues]
         print_table(["clue", "kind", "weight", f"in {spam:,} spam", f"in {ham:,} ham"], rows)
     return STATUS[result.verdict]
+
+
+def _check_many(
+    spam_filter: SpamFilter, named: Iterator[tuple[str, Message]], output: Path | None, as_json: bool
+) -> int:
+    names = []
+
+    def messages() -> Iterator[Message]:
+        for name, message in named:
+            # A name that a spreadsheet would take for a formula is the same path with ./ before it.
+            names.append("./" * (name[0] in "=+-@\t\r") + name.encode(errors="replace").decode())
+            yield message
+
+    with working("Checking"):
+        probabilities = spam_filter.score(messages())
+    if output or as_json or sys.stdout.isatty():
+        return _emit_verdicts(spam_filter, {"message": names}, probabilities, output, as_json)
+    rows = zip(names, map(spam_filter.verdict, probabilities), probabilities.tolist(), strict=True)
+    # `emit` would write the same, but loading Polars takes as long as checking a thousand mails.
+    csv.writer(sys.stdout, lineterminator="\n").writerows([("message", "verdict", "probability"), *rows])
+    return 0
 
 
 def _emit_verdicts(spam_filter: SpamFilter, rows: Any, probabilities: Any, output: Path | None, as_json: bool) -> int:

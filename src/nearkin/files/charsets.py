@@ -27,7 +27,7 @@ def codec_of(content: bytes, charset: str = "") -> codecs.CodecInfo:
     if (unicode := json.detect_encoding(content)) != "utf-8":  # a byte order mark, UTF-16 or UTF-32
         return codecs.lookup(unicode)
     encoding = webencodings.lookup(charset) if charset.isascii() else None
-    if encoding is None or "ascii" in charset.lower() or _is_belied(encoding.name, content):
+    if encoding is None or "ascii" in charset.lower() or _is_plainly_wrong(encoding.name, content):
         sample, detector = _foreign_words(content), EncodingDetector()
         detector.feed(sample, last=False)
         guess = detector.guess(tld=None, allow_utf8=bool(sample))
@@ -35,7 +35,7 @@ def codec_of(content: bytes, charset: str = "") -> codecs.CodecInfo:
     return codecs.lookup("gb18030") if encoding.name == "gbk" else encoding.codec_info
 
 
-def _is_belied(name: str, content: bytes) -> bool:
+def _is_plainly_wrong(name: str, content: bytes) -> bool:
     """Whether UTF-8 is declared and plainly absent, or the reverse. Mailers get this wrong both ways."""
     text = content.decode(errors="replace")
     evidence = len(content) - len(text) - 4 * (text.count("\ufffd") - content.count("\ufffd".encode()))

@@ -15,10 +15,9 @@ from nearkin.files.bitmaps import looks_like_bitmap
 from nearkin.files.matching import Inputs, conform
 from nearkin.files.names import find_column
 from nearkin.files.parquet import is_parquet
-from nearkin.files.streams import STANDARD_INPUT, plain_name
+from nearkin.files.streams import STANDARD_INPUT, TABLE_ENDINGS, plain_name
 
 _VALUES_IN_A_BATCH = 1 << 23
-_TABLE_ENDINGS = (".csv", ".tsv", ".jsonl", ".xlsx", ".parquet")
 
 
 @dataclass
@@ -117,14 +116,14 @@ def read_labelled(
 
 
 def is_table(path: Path) -> bool:
-    if str(path) == STANDARD_INPUT or plain_name(path).suffix in _TABLE_ENDINGS or is_parquet(path):
+    if str(path) == STANDARD_INPUT or plain_name(path).suffix in TABLE_ENDINGS or is_parquet(path):
         return True
     if path.exists() and not (path.is_file() or path.is_dir()):  # a pipe can be read only once
         return True
     if path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             names = tables.files_in(archive)
-        return bool(names) and all(Path(name).suffix.lower() in _TABLE_ENDINGS for name in names)
+        return bool(names) and all(Path(name).suffix.lower() in TABLE_ENDINGS for name in names)
     return not folders.may_hold_media(path) and not arrays.is_array_file(path)
 
 

@@ -27,6 +27,7 @@ HEAD_BYTES = 1 << 20
 _QUOTED_ALWAYS = (";", ",")  # files with the other separators often take quotes literally
 _CELLS_AT_ONCE, _LONGEST_CELL = 1 << 19, 1 << 24
 _PIECES_AHEAD = 2
+_SPARE_SPACES = (b"  ", b" \n", b"\n ", b" \r")
 _QUOTE, _RETURN, _NEWLINE = b'"\r\n'
 
 
@@ -150,7 +151,7 @@ def _mark(separator: str) -> str:
 
 def _with_one_mark(text: bytes, separator: str) -> bytes:
     """The text with exactly one character between cells."""
-    if separator == " " and any(gap in b"\n%b\n" % text for gap in (b"  ", b" \n", b"\n ", b" \r")):
+    if separator == " " and (b" " in (text[:1], text[-1:]) or any(gap in text for gap in _SPARE_SPACES)):
         lines = pl.Series([text.decode(errors="ignore")])
         return lines.str.replace_all(r'(?mR)("[^"\n]*")|^ +| +$|( ) +', "${1}${2}").item().encode()
     return text.replace(b"::", NO_SEPARATOR.encode()) if separator == "::" else text

@@ -18,6 +18,7 @@ from nearkin.files.charsets import codec_of
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 STANDARD_INPUT = "-"
+TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".xlsx", ".xls", ".ods", ".parquet", ".pq", ".json", ".jsonl", ".ndjson")
 BLOCK_BYTES = 1 << 23
 
 

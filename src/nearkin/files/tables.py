@@ -5,9 +5,6 @@ that `predict` can hand back the very cells that it was given.
 """
 
 import gzip
-import io
-import json
-import re
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -19,7 +16,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from nearkin.errors import NearkinError, about
-from nearkin.files import cells, delimited
+from nearkin.files import cells, delimited, json_rows
 from nearkin.files.atomic import PathLike
 from nearkin.files.frames import to_polars
 from nearkin.files.layout import find_layout, without_footer
@@ -92,7 +89,7 @@ def _joined(batches: list[Batch]) -> Batch:
 
 
 def _numbers_as_read(path: PathLike, header: bool | None) -> Batch | None:
-    """The whole table, without ever holding its plain numbers as text. None if later rows belie the earlier ones."""
+    """The whole table, without ever holding its plain numbers as text. None if text follows in such a column."""
     batches = []
     is_text: dict[str, bool] = {}
     try:
@@ -146,8 +143,11 @@ def _text_batches(blocks: Iterator[bytes], ending: str, request: _Request) -> It
     blocks, start = chain([first], blocks), first[:1000].lstrip()
     if not start and not first.strip():
         raise NearkinError("it is empty")
-    if ending in (".json", ".jsonl", ".ndjson") or re.match(rb'\[?\s*\{\s*"', start):
-        yield from _json_batches(map(bytes.decode, blocks), is_array=start.startswith(b"["))
+    if json_rows.is_json(ending, start):
+        batches = json_rows.record_batches(blocks, start)
+        for records in chain([next(batches, [])], batches):
+            table = to_polars(records) if records else pl.DataFrame()
+            yield Batch(table, not records or isinstance(records[0], dict), decimal_comma=False)
         return
     if start.count(b"\0") > 100:
         raise NearkinError("it is not text, nor a kind of table that nearkin reads")
@@ -158,25 +158,6 @@ def _text_batches(blocks: Iterator[bytes], ending: str, request: _Request) -> It
     frames = map(_without_empty_rows, delimited.cell_batches(blocks, dialect, layout, request.parse_numbers))
     for batch in _finished(frames, layout.header, dialect.separator):
         yield replace(batch, from_text=True)
-
-
-def _json_batches(blocks: Iterator[str], is_array: bool) -> Iterator[Batch]:
-    line = 1
-    for text in ["".join(blocks)] if is_array else blocks:
-        records: list[Any] = []
-        try:
-            for record in [text] if is_array else io.StringIO(text, None):
-                if record.strip() and not record.startswith("```"):
-                    records += json.loads(record) if is_array else [json.loads(record)]
-                line += 1
-        except json.JSONDecodeError as error:
-            raise NearkinError(
-                f"line {error.lineno if is_array else line:,} is not JSON with one object a row: {error.msg}"
-            ) from None
-        if records:
-            yield Batch(to_polars(records), isinstance(records[0], dict), decimal_comma=False)
-        elif is_array:
-            yield Batch(pl.DataFrame())
 
 
 def _without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:

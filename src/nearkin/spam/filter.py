@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nearkin.errors import NearkinError
@@ -74,18 +74,13 @@ class SpamFilter:
         from nearkin.spam.bulk import Keys
         from nearkin.spam.workers import mapped
 
-        labels: list[bool] = []
-
-        def messages() -> Iterator[Message]:
-            for message, label in pairs:
-                labels.append(is_spam_label(label))
-                yield message
+        for_labels, for_messages = tee(pairs)
+        labels = (is_spam_label(label) for _, label in for_labels)
 
         def lessons() -> Iterator[tuple[bytes, bool, bytes]]:
-            in_step = iter(labels)  # the list is always ahead, as messages are read before their results come
-            for batch in mapped(tokens.digest_and_hashes, _checked(messages())):
+            for batch in mapped(tokens.digest_and_hashes, _checked(message for message, _ in for_messages)):
                 digests, hashes = zip(*batch, strict=True)
-                yield from zip(digests, islice(in_step, len(batch)), Keys.from_hashes(hashes).blobs(), strict=True)
+                yield from zip(digests, islice(labels, len(batch)), Keys.from_hashes(hashes).blobs(), strict=True)
 
         effects = self._change(lessons())
         return Learnt(effects["new"], effects["corrected"], effects["unchanged"])

@@ -23,18 +23,18 @@ def change(store: Transaction, lessons: Iterable[tuple[bytes, bool | None, bytes
     added: tuple[list[bytes], ...] = ([], [])  # by label
     removed: tuple[list[bytes], ...] = ([], [])
     for digest, label, keys in lessons:
-        before = store.message(digest)
-        if label == (before and bool(before[0])):
+        old_label, old_keys = store.message(digest) or (None, b"")
+        if label == old_label:
             effects["unchanged"] += 1
             continue
-        if before:
-            removed[before[0]].append(before[1])
+        if old_label is not None:
+            removed[old_label].append(old_keys)
         if label is None:
             store.remove_message(digest)
         else:
             added[label].append(keys)
             store.set_message(digest, label, keys)
-        effects["new" if not before else "forgotten" if label is None else "corrected"] += 1
+        effects["new" if old_label is None else "forgotten" if label is None else "corrected"] += 1
     if effects.total() > effects["unchanged"]:
         _update_counts(store, added, removed)
         store.totals = Totals(*(store.totals[label] + len(added[label]) - len(removed[label]) for label in (0, 1)))
