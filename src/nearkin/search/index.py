@@ -1,5 +1,6 @@
 """`Index`: exact nearest neighbours, ordered by (distance, id)."""
 
+import math
 from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -69,7 +70,7 @@ class Index:
         self._sparse = is_sparse(points) and self._metric.has_sparse_form
         self._segments: list[Any] = []
         self._alive: np.ndarray | None = None
-        matrix = self._checked(points, "points", own=True)
+        matrix = self._checked(points, "points")
         if not matrix.shape[0]:
             raise NearkinError("the points are empty; an index needs at least one row")
         self._width = matrix.shape[1]
@@ -178,7 +179,7 @@ class Index:
 
         def search(numbers: np.ndarray, k: int) -> tuple[np.ndarray, ...]:
             distances, ids = self._nearest(request.part(numbers), k)
-            return distances, ids, np.count_nonzero(ids >= 0, axis=1)
+            return distances, ids, ids >= 0
 
         return widen(search, request.size, _FIRST_GUESS_WITHIN, self.next_id)
 
@@ -189,21 +190,23 @@ class Index:
 
         A query with less than k in weight to choose from gets what there is.
         """
-        request = self._request(queries, allow, exclude)
+        request, enough, count = self._request(queries, allow, exclude), k * (1 - WEIGHT_TOLERANCE), self.next_id
 
         def search(numbers: np.ndarray, width: int) -> tuple[np.ndarray, ...]:
             distances, ids = self._nearest(request.part(numbers), width)
             found = ids >= 0
-            totals = np.cumsum(found if weights is None else weights[ids] * found, axis=1)
-            last = np.minimum(np.count_nonzero(totals < k * (1 - WEIGHT_TOLERANCE), axis=1), width - 1)
-            edge = distances[np.arange(len(ids)), last, None]
-            return distances, ids, np.count_nonzero(found & (distances <= edge), axis=1)
+            if weights is None:
+                edges = distances[:, math.ceil(min(max(enough, 1), width)) - 1]
+            else:
+                short = (weights[ids[:, :-1]] * found[:, :-1]).cumsum(axis=1) < enough
+                edges = distances[np.arange(len(ids)), short.sum(axis=1)]
+            return distances, ids, found & (distances <= edges[:, None])
 
-        return widen(search, request.size, int(min(k, self.next_id)) + 2, self.next_id)
+        return widen(search, request.size, int(min(k, count)) + 2, count)
 
     def add(self, points: Any) -> np.ndarray:
         """Add points and return their ids."""
-        first, matrix = self.next_id, self._matching(points, "points", own=True)
+        first, matrix = self.next_id, self._matching(points, "points")
         if matrix.shape[0]:
             self._append(matrix)
         return np.arange(first, self.next_id)
@@ -277,19 +280,19 @@ class Index:
             raise NearkinError(f"the index has no point with id {ids[unknown][0]}")
         return ids
 
-    def _checked(self, rows: Any, role: str, own: bool, row_width: int | None = None) -> Any:
+    def _checked(self, rows: Any, role: str, row_width: int | None = None) -> Any:
         metric = self._metric
         if self._sparse:
             return as_sparse(rows, role, metric.largest_value, row_width)
-        return as_matrix(rows, role, own, row_width, metric.largest_value, metric.formula.code == MISSING, self._names)
+        return as_matrix(rows, role, row_width, metric.largest_value, metric.formula.code == MISSING, self._names)
 
-    def _matching(self, rows: Any, role: str, own: bool = False) -> Any:
+    def _matching(self, rows: Any, role: str) -> Any:
         """Check rows against the points. A frame's columns are matched by name, and a flat array is one row."""
         if self._names and (names := column_names(rows)) and names != self._names:
             if missing := [name for name in self._names if name not in names]:
                 raise NearkinError(f"the {role} have no column {missing[0]!r}")
             rows = rows[self._names]
-        matrix = self._checked(rows, role, own, self.width)
+        matrix = self._checked(rows, role, self.width)
         if matrix.shape[1] != self.width:
             raise NearkinError(f"the {role} have {matrix.shape[1]} columns, but the index has {self.width}")
         return self._metric.embed(matrix, role)

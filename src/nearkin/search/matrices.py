@@ -56,7 +56,6 @@ def as_sparse(rows: Any, role: str, largest: float, row_width: int | None = None
 def as_matrix(
     rows: Any,
     role: str,
-    own: bool = False,
     row_width: int | None = None,
     largest: float = 1e300,
     allow_nan: bool = False,
@@ -64,16 +63,15 @@ def as_matrix(
 ) -> np.ndarray:
     """A C-ordered matrix of finite numbers.
 
-    With `own`, no later change to `rows` can reach it. A flat array of `row_width` numbers is taken as one row.
+    It is a view wherever it shares memory with `rows`. A flat array of `row_width` numbers is taken as one row.
     `names` are the columns', for an error.
     """
     matrix = _numbers(rows, role, row_width)
     dtype = _storable(matrix.dtype)
-    unchanging = isinstance(rows, np.memmap) and rows.mode == "r"
-    reusable = (unchanging or not own) and dtype == matrix.dtype and matrix.flags.c_contiguous
+    reusable = dtype == matrix.dtype and matrix.flags.c_contiguous
+    result = matrix.view() if reusable else np.empty(matrix.shape, dtype)
     if reusable and matrix.size < _FEW_VALUES and (dtype.kind != "f" or float(np.vdot(matrix, matrix)) < largest):
-        return matrix  # one product costs less than the checks below, and fails wherever they would
-    result = matrix if reusable else np.empty(matrix.shape, dtype)
+        return result  # one product costs less than the checks below, and fails wherever they would
 
     def take(part: slice) -> None:
         if not reusable:
@@ -86,9 +84,25 @@ def as_matrix(
                 name = repr(known[column]) if len(known) == matrix.shape[1] else column
                 raise _unusable(part.start + row, role, block[row, column], name, largest)
 
-    step = 1 + _VALUES_AT_ONCE // matrix.shape[1]
-    run_parallel(take, slices(len(matrix), step, step))
+    run_parallel(take, _blocks(matrix))
     return result
+
+
+def owned(matrix: np.ndarray) -> np.ndarray:
+    """A copy of a result of `as_matrix`, unless it is one already or lies in a read-only memory map."""
+    source: Any = matrix
+    while source is not None and not isinstance(source, np.memmap):
+        source = getattr(source, "base", None)
+    if matrix.flags.owndata or (source is not None and source.mode == "r"):
+        return matrix
+    copy = np.empty_like(matrix)
+    run_parallel(lambda part: np.copyto(copy[part], matrix[part]), _blocks(matrix))
+    return copy
+
+
+def _blocks(matrix: np.ndarray) -> list[slice]:
+    step = 1 + _VALUES_AT_ONCE // matrix.shape[1]
+    return slices(len(matrix), step, step)
 
 
 def _numbers(rows: Any, role: str, row_width: int | None) -> np.ndarray:

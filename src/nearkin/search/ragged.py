@@ -18,7 +18,7 @@ class Neighbours(NamedTuple):
     @property
     def queries(self) -> np.ndarray:
         """The query that each neighbour belongs to."""
-        return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+        return np.arange(len(self.offsets) - 1).repeat(self.offsets[1:] - self.offsets[:-1])
 
     def split(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
         edges = self.offsets.tolist()
@@ -29,22 +29,22 @@ class Neighbours(NamedTuple):
 def widen(search: Callable[[np.ndarray, int], tuple[np.ndarray, ...]], count: int, k: int, most: int) -> Neighbours:
     """Search again, with a larger k, for each query that wanted all k of its neighbours.
 
-    `search(queries, k)` returns distances, ids and how many of each query's are wanted.
+    `search(queries, k)` returns distances, ids and a mask of those wanted, which come first in each row.
     """
-    sizes, pieces, waiting = np.zeros(count, np.int64), [], np.arange(count)
-    while len(waiting):
-        k = min(k, most)
-        unfinished, step = [], 1 + _PLACES_AT_ONCE // k
-        for start in range(0, len(waiting), step):
-            queries = waiting[start : start + step]
+    offsets, pieces, waiting = np.zeros(count + 1, np.int64), [], [np.arange(count)]
+    sizes = offsets[1:]
+    while waiting:
+        k, asking, waiting = min(k, most), np.concatenate(waiting), []
+        for start in range(0, len(asking), step := 1 + _PLACES_AT_ONCE // k):
+            queries = asking[start : start + step]
             distances, ids, wanted = search(queries, k)
-            done = (wanted < k) | (k == most)
-            sizes[queries] = wanted * done
-            kept = np.arange(k) < sizes[queries, None]
-            pieces.append((queries[done], distances[kept], ids[kept]))
-            unfinished.append(queries[~done])
-        waiting, k = np.concatenate(unfinished), 8 * k
-    offsets = np.concatenate([[0], np.cumsum(sizes)])
+            if k < most and np.count_nonzero(full := wanted[:, -1]):
+                waiting.append(queries[full])
+                queries, distances, ids, wanted = (side[~full] for side in (queries, distances, ids, wanted))
+            sizes[queries] = wanted.sum(axis=1)
+            pieces.append((queries, distances[wanted], ids[wanted]))
+        k *= 8
+    offsets = offsets.cumsum()
     if len(pieces) == 1:
         return Neighbours(*pieces[0][1:], offsets)
     result = Neighbours(np.empty(offsets[-1]), np.empty(offsets[-1], np.int64), offsets)

@@ -10,8 +10,8 @@ import numpy as np
 from nearkin.files.model_file import Deferred, State, is_array, require, understanding
 from nearkin.lazy import resolve
 from nearkin.search import records
-from nearkin.search.direct import search_directly
-from nearkin.search.matrices import is_binary
+from nearkin.search.direct import Direct
+from nearkin.search.matrices import is_binary, owned
 from nearkin.search.metrics import Metric
 from nearkin.search.records import Nearest, Rows, as_rows
 from nearkin.search.twins import distinct_rows
@@ -60,12 +60,13 @@ class Segment:
 
     @classmethod
     def of(cls, matrices: list[np.ndarray], metric: Metric) -> Self:
-        segment = cls(Deferred(np.concatenate(matrices) if len(matrices) > 1 else matrices[0]), metric)
+        """A segment that no later change to the matrices can reach."""
+        points = np.concatenate(matrices) if len(matrices) > 1 else matrices[0]
+        segment, in_leaves = cls(Deferred(points), metric), False
         if segment._is_large:
             name, _, twins = segment._prepared
-            points = segment._stored.array
-            if name == "tree" and not len(twins) and points.dtype != np.int64:  # its leaves hold every point exactly
-                segment._stored = Deferred(np.empty((0, segment.width), points.dtype))
+            in_leaves = name == "tree" and not len(twins) and points.dtype != np.int64  # exactly, and every one
+        segment._stored = Deferred(np.empty((0, segment.width), points.dtype) if in_leaves else owned(points))
         return segment
 
     def points(self, ids: np.ndarray | None = None) -> np.ndarray:
@@ -79,7 +80,7 @@ class Segment:
 
     def search(self, queries: np.ndarray, nearest: Nearest) -> None:
         if self._suits_numpy(*nearest.ids.shape):
-            search_directly(self._metric, self._columns, queries, nearest)
+            self._direct.search(queries, nearest)
             return
         _, strategy, twins = self._prepared
         stored, form = self._stored, self._metric.form
@@ -119,15 +120,15 @@ class Segment:
         if "nearkin.search.kernels.jit" not in sys.modules:
             Segment._work_in_numpy += work + _WORK_OF_A_CALL
             return Segment._work_in_numpy < _WORK_OF_LOADING
-        return work <= _WORK_OF_A_CALL and "_columns" not in vars(self)  # a second call suggests many more
+        return work <= _WORK_OF_A_CALL and "_direct" not in vars(self)  # a second call suggests many more
 
     @cached_property
-    def _columns(self) -> np.ndarray:
-        return self._metric.columns_of(self.points())
+    def _direct(self) -> Direct:
+        return Direct(self._metric, self.points())
 
     @cached_property
     def _prepared(self) -> _Prepared:
-        vars(self).pop("_columns", None)
+        vars(self).pop("_direct", None)
         saved = self._saved
         if saved and saved.get("layout", 1) == (kind := resolve(_STRATEGIES[saved["strategy"]])).layout:
             with understanding(self._stored.path):

@@ -7,7 +7,7 @@ import numpy as np
 
 from nearkin.files.model_file import aligned_empty, is_array
 from nearkin.search.kernels.boxes import FAN, Boxes, route, walk
-from nearkin.search.kernels.splitting import fill_leaves, split
+from nearkin.search.kernels.splitting import find_extremes, split, transpose_blocks
 from nearkin.search.metrics import Metric
 from nearkin.search.records import MISSING, Nearest, Rows, frozen
 from nearkin.search.threads import run_parallel, slices, thread_count
@@ -30,7 +30,7 @@ class Tree:
     def build(cls, points: np.ndarray, ids: np.ndarray, metric: Metric) -> Self:
         count, width = len(ids), points.shape[1]
         dtype = np.float32 if np.can_cast(points.dtype, np.float32) else np.float64
-        columns, ids = np.empty((width, count), dtype), ids.copy()
+        columns, ids = aligned_empty((width, count + -count % FAN), dtype), ids.copy()
 
         def gather(part: slice) -> None:
             columns[:, part] = points[part if count == len(points) else ids[part]].T
@@ -38,9 +38,11 @@ class Tree:
         run_parallel(gather, slices(count, 1 + (1 << 16) // width, 1 + (1 << 16) // width))
         if metric.formula.code != MISSING:
             _order(columns, ids)
-        leaves = aligned_empty((-(-count // FAN), width, FAN), dtype)
+        columns[:, count:] = columns[:, count - 1, None]
+        blocks, leaves = columns.reshape(-1, FAN), columns.reshape(-1, width, FAN)
+        transpose_blocks(blocks, width, np.zeros(len(blocks), bool), np.empty(FAN, dtype))
         lows, highs = np.empty((2, len(leaves), width), dtype)
-        fill_leaves(columns, leaves, lows, highs)
+        find_extremes(blocks, lows.ravel(), highs.ravel())
         levels: list[np.ndarray] = []
         sizes = [count]
         while len(lows) > 1 or not levels:

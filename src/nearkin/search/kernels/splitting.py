@@ -83,14 +83,29 @@ def split(
 
 
 @kernel
-def fill_leaves(columns: np.ndarray, leaves: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> None:
-    """Copy the points into their leaves, and find each leaf's box. The last leaf is padded with its last point."""
-    for leaf in range(len(leaves)):
-        for column in range(len(columns)):
-            values = columns[column, leaf * FAN : (leaf + 1) * FAN]
-            low = high = values[0]
+def transpose_blocks(blocks: np.ndarray, width: int, moved: np.ndarray, held: np.ndarray) -> None:
+    """Turn blocks of 32 values from column order to leaf order, in place, one cycle of moves at a time."""
+    leaves = len(blocks) // width
+    for first in range(len(blocks)):
+        if moved[first]:
+            continue
+        for lane in range(FAN):
+            held[lane] = blocks[first, lane]
+        place = first
+        while not moved[place]:
+            moved[place] = True
+            source = place % width * leaves + place // width
+            values, target = held if source == first else blocks[source], blocks[place]
             for lane in range(FAN):
-                value = values[min(lane, len(values) - 1)]
-                leaves[leaf, column, lane] = value
-                low, high = min(low, value), max(high, value)
-            lows[leaf, column], highs[leaf, column] = low, high
+                target[lane] = values[lane]
+            place = source
+
+
+@kernel
+def find_extremes(blocks: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> None:
+    for block in range(len(blocks)):
+        values = blocks[block]
+        low = high = values[0]
+        for lane in range(FAN):
+            low, high = min(low, values[lane]), max(high, values[lane])
+        lows[block], highs[block] = low, high
