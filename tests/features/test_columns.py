@@ -1,12 +1,17 @@
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta, timezone
+from decimal import Decimal
+from functools import cache
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from nearkin import NearkinError
 from nearkin.features.columns import Columns
+from nearkin.files.frames import to_polars
 
 COUNT = 40
 
@@ -17,6 +22,10 @@ def fitted(rows):
 
 @pytest.fixture
 def mixed():
+    return mixed_frame()
+
+
+def mixed_frame():
     rng = np.random.default_rng(0)
     return pl.DataFrame(
         {
@@ -100,3 +109,77 @@ def test_mistakes_name_their_row_and_column(count):
         columns.read([{"a": 1}] * count)
     with pytest.raises(NearkinError, match=r"3 columns.*2"):
         columns.read(np.zeros((count, 3)))
+
+
+CELLS = [
+    None,
+    np.nan,
+    0,
+    1,
+    1234,
+    2.5,
+    1.0,
+    10**30,
+    10**400,
+    np.inf,
+    True,
+    np.float32(0.1),
+    np.int64(2),
+    np.bool_(False),
+]
+CELLS += ["", " red ", "RED", "1", "1_0", "NA", "yes", "01234", "a view", b"red", Decimal("1.0"), [1], pd.NA, pd.NaT]
+CELLS += [
+    date(2024, 3, 1),
+    datetime(2024, 3, 1, 9, 0, 0, 1500),
+    datetime(2024, 3, 1, tzinfo=timezone(timedelta(hours=2))),
+]
+CELLS += [pd.Timestamp("2024-03-01"), np.datetime64("2024-03-01"), timedelta(minutes=3), time(9), 20240301]
+CELLS += ["2024-03-01", "2024-03-01T09:00:00.0015+02:00", "2024-W09-5", "2024-03-01T09", "02/03/2024", "2024-02-30"]
+FORMS = [
+    list,
+    lambda rows: [tuple(row.values()) for row in rows],
+    lambda rows: pd.DataFrame(rows, dtype=object),
+    lambda rows: pd.DataFrame(rows),
+    to_polars,
+]
+
+
+@cache
+def columns_of(named):
+    frame = mixed_frame()
+    return fitted(frame if named else frame.rows())[0]
+
+
+@settings(max_examples=300)
+@given(st.data())
+def test_a_few_rows_read_as_many_do(data):
+    columns, form = columns_of(data.draw(st.booleans())), data.draw(st.sampled_from(FORMS))
+    rows = [
+        dict(zip(columns.names, row, strict=True)) for row in mixed_frame()[1 : data.draw(st.integers(2, 3))].rows()
+    ]
+    name = data.draw(st.sampled_from([*columns.names, "extra"]))
+    for row in rows:
+        row[name] = data.draw(st.sampled_from(CELLS))
+    if data.draw(st.booleans()):
+        dropped = data.draw(st.sampled_from(columns.names))
+        rows = [{name: row[name] for name in row if name != dropped} for row in rows]
+
+    def outcome(copies):
+        try:
+            return spelt_out(columns.read(form(rows * copies)).take(slice(len(rows))))
+        except (NearkinError, OverflowError) as error:
+            return str(error)
+
+    np.testing.assert_equal(outcome(1), outcome(20))
+
+
+@pytest.mark.parametrize("count", [1, COUNT])
+def test_an_array_s_set_aside_column_may_be_absent_by_name_but_not_by_place(count):
+    matrix = np.c_[np.random.default_rng(0).random((COUNT, 2)), np.ones(COUNT)]
+    columns, cells = fitted(matrix)
+    dicts = [{"column_2": second, "column_1": first} for first, second, _ in matrix[:count]]
+    for rows in (dicts, pl.DataFrame(matrix)[:count]):
+        np.testing.assert_equal(columns.read(rows).values, cells.values[:count])
+    for width in (2, 4):
+        with pytest.raises(NearkinError, match=f"{width} columns"):
+            columns.read(np.full((count, width), "1"))

@@ -1,9 +1,10 @@
 """One column of a user's table: what kind it is, and how its cells become numbers."""
 
 import math
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, time, timedelta
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,7 +15,6 @@ from nearkin.errors import NearkinError, RowError
 from nearkin.features.words import plain, words
 from nearkin.files.cells import NO_NUMBER
 from nearkin.files.dates import is_day_first, looks_like_dates, to_dates
-from nearkin.files.frames import to_series
 
 NUMBER, BOOLEAN, CATEGORY, DATE, TEXT = "number", "boolean", "category", "date", "text"
 UNSEEN = -1.0  # the cell of a category that training did not hold
@@ -22,6 +22,7 @@ UNSEEN = -1.0  # the cell of a category that training did not hold
 _TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _SECONDS_A_DAY = 86_400
 _FEWEST_TEXTS = 20
+_ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?")
 
 
 def words_of(text: str) -> list[str]:
@@ -44,7 +45,7 @@ class Column:
     def of(cls, series: pl.Series, categorical: bool = False) -> Self:
         """Tell the kind from the values, whatever their order and however often each one repeats."""
         name, dtype = series.name, series.dtype
-        if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+        if _is_opaque(dtype):
             raise NearkinError(f"column {name!r} holds {dtype.base_type()} values, not numbers, dates or text; drop it")
         if dtype == pl.Boolean:
             return cls(name, BOOLEAN)
@@ -66,13 +67,11 @@ class Column:
         return cls(name, TEXT) if _is_prose(levels) else cls(name, CATEGORY, levels)
 
     def cell(self, value: Any) -> float:
-        """One value of any type, in any column but one of text."""
+        """One value, in any column but one of text. Of dates, it reads only the plainest."""
         if self.kind == CATEGORY:
             return self._places.get(as_text(value), UNSEEN)
         if self.kind == DATE:
             return self._day(value)
-        if isinstance(value, timedelta | time | np.timedelta64):
-            return float(self.cells(to_series(np.array([value])))[0])
         try:
             return float(value)
         except (TypeError, ValueError, OverflowError):
@@ -82,6 +81,12 @@ class Column:
         if self.kind == BOOLEAN and word.lower() in _TRUTHS:
             return _TRUTHS[word.lower()]
         raise RowError(0, f"holds {word!r} in column {self.name!r}, which needs a {self.kind}")
+
+    def check(self, series: pl.Series) -> None:
+        """Refuse a type that no cell of this column could have."""
+        dtype = series.dtype
+        if (_is_opaque(dtype) or (self.kind != NUMBER and dtype == pl.Duration)) and series.count():
+            raise NearkinError(f"column {self.name!r} holds {dtype.base_type()} values, but needs a {self.kind}")
 
     def cells(self, series: pl.Series) -> np.ndarray:
         """As `cell`, for a whole column."""
@@ -120,12 +125,10 @@ class Column:
     def _day(self, value: Any) -> float:
         if not (text := as_text(value)):
             return math.nan
-        try:
-            # A zoned datetime is read by its own clock, as it is in a frame.
-            moment = value.replace(tzinfo=None) if isinstance(value, datetime) else datetime.fromisoformat(text)
-        except ValueError:
-            return float(self.cells(pl.Series([text]))[0])
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() / _SECONDS_A_DAY
+        if _ISO_MOMENT.fullmatch(text):  # reading one date through Polars takes a millisecond
+            with suppress(ValueError):
+                return (datetime.fromisoformat(text) - datetime(1970, 1, 1)).total_seconds() / _SECONDS_A_DAY
+        raise NearkinError("this date must be read with its column")
 
 
 def distinct_values(series: pl.Series) -> tuple[list[Any], np.ndarray]:
@@ -146,6 +149,10 @@ def as_text(value: Any) -> str:
         return "" if value != value else str(int(value)) if value.is_integer() else str(value)
     text = str(value)
     return "" if text in ("None", "<NA>", "NaT") else text
+
+
+def _is_opaque(dtype: pl.DataType) -> bool:
+    return dtype.is_nested() or dtype in (pl.Object, pl.Binary)
 
 
 def _one_length(texts: pl.Series) -> bool:

@@ -21,6 +21,8 @@ CONSTANT, IDENTIFIER = "constant", "id-like"
 
 # Up to this many rows, reading cell by cell is quicker than making a frame.
 _FEW_ROWS = 16
+# A column of one of these sets of types holds the same values in a frame as out of one.
+_EVERYDAY = ({"float", "int", "float64", "int64"}, {"str"}, {"bool"}, {"date"}, {"datetime"}, {"Timestamp"})
 _LARGEST_VALUE = 1e150  # its square must be finite
 _MOST_SPARSE_CELLS = 10**8
 _FEWEST_IDS = 10
@@ -99,8 +101,8 @@ class Columns:
         if _is_matrix(rows) and self._all_numbers:
             self._check_width(rows.shape[1])
             cells = Cells(np.asarray(rows if len(self.used) == len(self.all) else rows[:, self.places], np.float64), {})
-        elif len(rows) <= _FEW_ROWS and (records := self._records(rows)) is not None:
-            cells = self._read_records(records)
+        elif len(rows) <= _FEW_ROWS and (few := self._read_few(rows)):
+            cells = few
         else:
             cells = self._read_frame(self.frame(rows))
         if len(cells.values) and np.fmax.reduce(np.abs(cells.values), axis=None) >= _LARGEST_VALUE:
@@ -114,10 +116,13 @@ class Columns:
         """The rows as a Polars frame under the model's column names. Columns that were set aside may be absent."""
         rows = _listed(rows)
         frame = to_polars(rows)
-        if not (self.named and _has_names(rows)) and not set(self.names) <= set(frame.columns):
+        missing = [column.name for column in self.used if column.name not in frame.columns]
+        # Polars numbers an array's columns from 0, and nearkin from 1.
+        if not _has_names(rows) or (not self.named and (missing or "column_0" in frame.columns)):
             self._check_width(frame.width)
             return frame.rename(dict(zip(frame.columns, self.names, strict=True)))
-        self._check_names(set(frame.columns))
+        if missing:
+            raise NearkinError(f"the rows have no column {missing[0]!r}, which the model needs")
         return frame[[name for name in self.names if name in frame.columns]]
 
     def widened(self, cells: Cells) -> Self:
@@ -144,36 +149,36 @@ class Columns:
     def _all_numbers(self) -> bool:
         return all(column.kind in (NUMBER, BOOLEAN) for column in self.used)
 
-    def _records(self, rows: Any) -> list[list[Any]] | None:
-        """The used values of each row, or None if the rows are better read as a frame."""
-        if self.named and isinstance(rows, pl.DataFrame):
+    def _read_few(self, rows: Any) -> Cells | None:
+        """A short cut for rows of everyday values. It returns None for all else, and leaves errors to `_read_frame`."""
+        if isinstance(rows, pl.DataFrame):
             rows = rows.rows(named=True)
-        elif self.named and is_pandas(rows) and rows.ndim == 2 and list(rows.columns) == self.names:
+        elif is_pandas(rows) and self.named and rows.ndim == 2 and list(rows.columns) == self.names:
             rows = rows.to_numpy(object)
-        if isinstance(rows, list) and rows and all(isinstance(row, Mapping) for row in rows):
-            self._check_names(rows[0].keys() if len(rows) == 1 else set().union(*rows))
-            return [[row.get(column.name) for column in self.used] for row in rows]
-        if isinstance(rows, np.ndarray) and rows.ndim == 2:
-            self._check_width(rows.shape[1])
-            return rows[:, self.places].tolist()
-        return None
-
-    def _read_records(self, records: list[list[Any]]) -> Cells:
-        texts: dict[int, list[str]] = {place: [] for place, column in enumerate(self.used) if column.kind == TEXT}
-        values: list[float] = []
-        for row, record in enumerate(records):
+        if isinstance(rows, np.ndarray) and rows.shape[1:] == (len(self.all),):
+            given = rows.T[self.places].tolist()
+        elif isinstance(rows, list) and rows and (self.named or "column_0" not in rows[0]):
+            given = [[row.get(column.name, NotImplemented) for row in rows] for column in self.used]
+        else:
+            return None
+        cells: list[Any] = []
+        texts = {}
+        for place, (column, values) in enumerate(zip(self.used, given, strict=True)):
+            kinds = {type(value).__name__ for value in values if value is not None}
+            if not any(map(kinds.issubset, _EVERYDAY)):
+                return None
+            if column.kind == TEXT:
+                texts[place] = list(map(as_text, values))
             try:
-                pairs = zip(self.used, record, strict=True)
-                values += [row if column.kind == TEXT else column.cell(value) for column, value in pairs]
-            except RowError as error:
-                raise RowError(row, error.args[1]) from None
-            for place, found in texts.items():
-                found.append(as_text(record[place]))
-        return Cells(np.array(values, np.float64).reshape(len(records), len(self.used)), texts)
+                cells += range(len(values)) if column.kind == TEXT else map(column.cell, values)
+            except NearkinError:
+                return None
+        return Cells(np.array(cells, np.float64).reshape(len(given), len(rows)).T, texts)
 
     def _read_frame(self, frame: pl.DataFrame) -> Cells:
         cells = Cells(np.empty((len(frame), len(self.used)), order="F"), {})
         for place, column in enumerate(self.used):
+            column.check(frame[column.name])
             if column.kind == TEXT:
                 texts, cells.values[:, place] = distinct_values(frame[column.name])
                 cells.texts[place] = list(map(as_text, texts))
@@ -184,10 +189,6 @@ class Columns:
     def _check_width(self, width: int) -> None:
         if width != len(self.all):
             raise NearkinError(f"the rows have {width} columns, but the model was fitted on {len(self.all)}")
-
-    def _check_names(self, names: Any) -> None:
-        if missing := [column.name for column in self.used if column.name not in names]:
-            raise NearkinError(f"the rows have no column {missing[0]!r}, which the model needs")
 
 
 def as_table(rows: Any) -> Any:
