@@ -81,13 +81,25 @@ def test_leaving_out_is_counting_again_without_the_row(place):
     labels, weights = (labels == "yes").astype(int), np.ones(60)
     columns, cells = Columns.fit(frame, weights)
     tally = Tally.of(columns.used[place], cells, place, labels, weights, 2, False)
-    totals, own = np.bincount(labels) * 1.0, np.eye(2)[labels[:1]]
-    found = tally.find(cells.take([0]), place)
+    totals, own, first = np.bincount(labels) * 1.0, np.eye(2)[labels[0]], cells.take([0])
+    found = tally.find(first, place)
     counts = tally.counts.copy()
     counts[found.levels] -= own * (1 - 1e-12)  # the level stays known
     smoothing = tally.smoothing * (totals - own).mean() / totals.mean()
     without = Tally(tally.edges, tally.vocabulary, counts, smoothing, tally.blur)
-    np.testing.assert_allclose(tally.evidence(found, 1, totals, own), without.evidence(found, 1, totals - own[0]))
+    table, lines = without.cases(found, without.logs(totals - own))
+    np.testing.assert_allclose(tally.left_out(found, labels[:1], np.ones(1), totals), table[lines, labels[0]])
+
+
+def test_partial_fit_counts_on_and_takes_new_classes():
+    rng = np.random.default_rng(0)
+    rows, labels = rng.integers(4, size=(200, 3)), np.r_[rng.choice([0, 2], 100), rng.integers(3, size=100)]
+    grown = NaiveBayes(plain=True).partial_fit(rows[:100], labels[:100]).partial_fit(rows[100:], labels[100:])
+    np.testing.assert_allclose(grown.predict_proba(rows), CategoricalNB().fit(rows, labels).predict_proba(rows))
+    (frame, labels), (test, truth) = mixed(2000), mixed(2000, seed=1)
+    tuned = NaiveBayes().partial_fit(frame[:100], labels[:100], classes=["maybe", "no", "yes"])
+    assert tuned.score(test, truth) + 0.01 < tuned.partial_fit(frame[100:], labels[100:]).score(test, truth)
+    assert not tuned.predict_proba(test)[:, 0].any()
 
 
 def test_every_kind_of_column_counts_and_copies_do_not():

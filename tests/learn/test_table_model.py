@@ -7,6 +7,7 @@ import pytest
 
 import nearkin
 from nearkin import Classifier, NearkinError, Regressor
+from nearkin.learn import nearest_model
 
 
 def houses(count, seed=0):
@@ -222,6 +223,21 @@ def test_a_saved_model_gives_the_same_answers(regressor, classifier, tmp_path):
 
 def test_one_row_gets_the_answer_that_it_gets_in_a_batch(regressor):
     assert [regressor.predict(row)[0] for row in NEW[:60].to_dicts()] == regressor.predict(NEW[:60]).tolist()
+
+
+def test_batches_change_no_answer(regressor, classifier, monkeypatch):
+    def answers():
+        return regressor.predict_interval(NEW[:50]), classifier.predict(NEW[:50]), classifier.predict_proba(NEW[:50])
+
+    whole = answers()
+    monkeypatch.setattr(nearest_model, "_VALUES_AT_ONCE", 200)
+    np.testing.assert_equal(answers(), whole)
+    assert classifier.predict_proba(NEW[:0]).shape == (0, 2)
+
+
+def test_a_target_too_large_to_square_is_refused():
+    with pytest.raises(NearkinError, match="row 1 is too large"):
+        Regressor().fit([[1], [2]], [1, -1e200])
 
 
 def test_the_model_owns_its_rows():

@@ -104,6 +104,10 @@ class LabelEstimator(ClassifierMixin, Estimator):
         """Each class's probability, in the order of `classes_`."""
         return self._fitted().outcome(self._rows(X))
 
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Add examples, of new classes too, without tuning again. On a model not yet fitted, this is `fit`."""
+        return self._add(X, y, sample_weight, classes)
+
 
 def _checked(X: Any) -> Any:
     """An array that cannot be a table gets the message that scikit-learn's users, and its checks, expect."""

@@ -53,10 +53,6 @@ class Classifier(LabelEstimator, _Nearest):
         super().__init__(k, plain=plain, weights=weights, metric=metric, features=features)
         self.class_weight = class_weight
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Add examples, of new classes too, without tuning again. On a model not yet fitted, this is `fit`."""
-        return self._add(X, y, sample_weight, classes)
-
 
 class Regressor(RegressorMixin, _Nearest):
     """Predicts a number from the targets of the nearest examples. Its arguments are those of `Classifier`."""

@@ -18,12 +18,12 @@ from nearkin.files.model_file import State
 from nearkin.files.names import numbered_names
 
 CONSTANT, IDENTIFIER = "constant", "id-like"
+LARGEST_VALUE = 1e150  # its square must be finite
 
 # Up to this many rows, reading cell by cell is quicker than making a frame.
 _FEW_ROWS = 16
 # A column of one of these sets of types holds the same values in a frame as out of one.
 _EVERYDAY = ({"float", "int", "float64", "int64"}, {"str"}, {"bool"}, {"date"}, {"datetime"}, {"Timestamp"})
-_LARGEST_VALUE = 1e150  # its square must be finite
 _MOST_SPARSE_CELLS = 10**8
 _FEWEST_IDS = 10
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key)$|^id[\W_]|^(index|idx|row|unnamed: 0)$)|[a-z](Id|ID)$|^$")
@@ -105,8 +105,8 @@ class Columns:
             cells = few
         else:
             cells = self._read_frame(self.frame(rows))
-        if len(cells.values) and np.fmax.reduce(np.abs(cells.values), axis=None) >= _LARGEST_VALUE:
-            row, place = np.argwhere(np.abs(cells.values) >= _LARGEST_VALUE)[0]
+        if len(cells.values) and np.fmax.reduce(np.abs(cells.values), axis=None) >= LARGEST_VALUE:
+            row, place = np.argwhere(np.abs(cells.values) >= LARGEST_VALUE)[0]
             raise RowError(
                 row, f"holds infinity, or nearly, in column {self.used[place].name!r}; empty the cell or drop the row"
             )

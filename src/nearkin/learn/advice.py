@@ -7,7 +7,7 @@ import numpy as np
 
 from nearkin.features.column import Column
 from nearkin.features.columns import Cells
-from nearkin.learn.assessment import Trial, without_themselves
+from nearkin.learn.assessment import Trial, affordable, without_themselves
 from nearkin.learn.examples import Examples
 from nearkin.learn.geometry import Geometry
 from nearkin.learn.tuned_vote import FITTED, TunedVote
@@ -62,6 +62,7 @@ def shuffling_effects(
         moves = np.sqrt(own / (own.sum() or 1) + strengths**2 / (strengths @ strengths or 1))
         return Effects(moves, moves > _SLIGHT * moves.mean())
     count = min(len(points), _MOST_SHUFFLED, np.clip(2 * len(examples.masses), *_PREDICTIONS) // width)
+    count = affordable(count, examples.class_count, width)
     values = np.tile(cells.values[:count], (width + 1, 1, 1))
     for column in range(width):
         values[column + 1, :, column] = np.roll(cells.values[:, column], 1)[:count]

@@ -12,6 +12,7 @@ from nearkin.learn.votes import Ballots
 from nearkin.search.exclusion import Exclude
 
 _MOST_SCORES = 4000
+_MOST_OUTCOMES, _FEWEST_TRIED = 1 << 23, 100
 # Inputs that recur this often, with differing targets, are separate observations rather than copies.
 _RECURRING = 8
 
@@ -42,6 +43,11 @@ class Trial(NamedTuple):
         shares /= shares.sum(axis=1, keepdims=True)
         wrong = 1 - truths[np.arange(len(truths)), shares.argmax(axis=1)]
         return (shares * (shares - 2 * truths)).sum(axis=1) + 1, wrong
+
+
+def affordable(rows: int, class_count: int, trials: int = 1) -> int:
+    """The rows to try, or fewer if their outcomes for very many classes would take too much memory."""
+    return min(rows, max(_FEWEST_TRIED, _MOST_OUTCOMES // (trials * class_count or 1)))
 
 
 def without_themselves(count: int, queries: np.ndarray) -> Exclude:

@@ -1,7 +1,8 @@
 """Naive Bayes on the rows of a table."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -65,7 +66,7 @@ class BayesModel(Model):
             Tally.of(column, cells, place, targets, weights, len(classes), settings.plain)
             for place, column in enumerate(columns.used)
         ]
-        column_weights, priors = np.ones(len(tallies)), np.log(np.maximum(totals / totals.sum(), np.finfo(float).tiny))
+        column_weights, priors = np.ones(len(tallies)), _log_shares(totals)
         if not settings.plain and totals.sum() >= _LEAST_WEIGHT_TO_TUNE and np.count_nonzero(totals) > 1:
             from nearkin.learn.bayes_tuning import tune
 
@@ -73,7 +74,7 @@ class BayesModel(Model):
         return cls(settings, classes, target, columns, tallies, totals, column_weights, priors)
 
     def outcome(self, rows: Any) -> np.ndarray:
-        return np.stack(posterior(self._scores(self.columns.read(rows)).T, np.exp, np.maximum), axis=1)
+        return self._probabilities(self.columns.read(rows))
 
     def describe(self) -> str:
         columns = len(self.tallies)
@@ -91,8 +92,7 @@ class BayesModel(Model):
         """A line for the prior and for each column. A row's `evidence` adds up to the log of the two classes' odds."""
         rows = as_table(rows)
         cells, given, classes = self.columns.read(rows), self.columns.frame(rows), np.asarray(self.classes)
-        scores = self._scores(cells)
-        probabilities = np.stack(posterior(scores.T, np.exp, np.maximum), axis=1)
+        probabilities = self._probabilities(cells)
         pair = np.argsort(-probabilities, axis=1, kind="stable")[:, [0, min(1, len(classes) - 1)]]
         common = pl.DataFrame(
             {
@@ -122,15 +122,31 @@ class BayesModel(Model):
         by_size = pl.concat(parts).sort(pl.col("evidence").abs(), descending=True, maintain_order=True)
         return Reasons(pl.concat([prior, by_size]).sort("row", maintain_order=True))
 
-    def _evidence(self, cells: Cells) -> Iterator[np.ndarray]:
-        for place, tally in enumerate(self.tallies):
-            yield tally.evidence(tally.find(cells, place), len(cells.values), self.totals)
+    def extended(self, rows: Any, targets: np.ndarray, weights: np.ndarray) -> Self:
+        cells, totals = self.columns.read(rows), self.totals + np.bincount(targets, weights, len(self.totals))
+        tallies = [tally.counting(cells, place, targets, weights) for place, tally in enumerate(self.tallies)]
+        tuned = np.where(self.totals > 0, self.priors - _log_shares(self.totals), 0)
+        return replace(self, tallies=tallies, totals=totals, priors=tuned + _log_shares(totals))
 
-    def _scores(self, cells: Cells) -> np.ndarray:
+    def with_classes(self, classes: np.ndarray) -> Self:
+        known = np.asarray(self.classes)[:, None] == classes  # moves each class to its new place
+        tallies = [replace(tally, counts=tally.counts @ known) for tally in self.tallies]
+        return replace(self, classes=classes, tallies=tallies, totals=self.totals @ known, priors=self.priors @ known)
+
+    def _evidence(self, cells: Cells) -> Iterator[np.ndarray]:
+        for place, (tally, logs) in enumerate(zip(self.tallies, self._logs, strict=True)):
+            table, lines = tally.cases(tally.find(cells, place), logs)
+            yield table.take(lines, axis=0)
+
+    @cached_property
+    def _logs(self) -> list[np.ndarray]:
+        return [tally.logs(self.totals) for tally in self.tallies]
+
+    def _probabilities(self, cells: Cells) -> np.ndarray:
         scores = np.tile(np.where(self.totals > 0, self.priors, -np.inf), (len(cells.values), 1))
         for weight, logs in zip(self.weights, self._evidence(cells), strict=True):
             scores += weight * logs
-        return scores
+        return np.stack(posterior(scores.T, np.exp, np.maximum), axis=1)
 
     def is_sound(self) -> bool:
         count = len(self.totals)
@@ -141,9 +157,7 @@ class BayesModel(Model):
                 levels = len(column.levels) + 1 if column.kind == CATEGORY else len(np.asarray(tally.edges)) + 2
             if not is_table(tally.counts, levels, count) or (column.kind == TEXT) == (tally.vocabulary is None):
                 return False
-        by_class = (
-            np.asarray(self.classes).shape == (count,) and is_table(self.totals, count) and is_table(self.priors, count)
-        )
+        by_class = is_table(self.totals, count) and is_table(self.priors, count)
         return by_class and is_table(self.weights, len(self.tallies)) and np.asarray(self.classes).shape == (count,)
 
     def _state(self) -> State:
@@ -154,3 +168,7 @@ class BayesModel(Model):
     @classmethod
     def _restored(cls, state: State) -> dict[str, Any]:
         return {"columns": Columns.from_state(state["columns"]), "tallies": [Tally(**one) for one in state["tallies"]]}
+
+
+def _log_shares(totals: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(totals / totals.sum(), np.finfo(float).tiny))

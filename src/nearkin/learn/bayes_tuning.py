@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from nearkin.features.columns import Cells
-from nearkin.learn.bayes_tally import Tally
+from nearkin.learn.bayes_tally import Found, Tally
 
 _MOST_ROWS, _MOST_NUMBERS = 20_000, 10_000_000
 _BLUR_FACTORS = (1, 0.4, 0.15, 0, 2)
@@ -24,25 +24,38 @@ def tune(
     """
     size = min(_MOST_ROWS, max(200, _MOST_NUMBERS // (len(tallies) * len(totals))))
     rows, masses = _sample(cells, labels, weights, size)
-    cells, truth = cells.take(rows), labels[rows, None] == np.arange(len(totals))
-    own, truth = truth * np.minimum(masses, 1)[:, None], truth * masses[:, None]
+    cells, labels, own = cells.take(rows), labels[rows], np.minimum(masses, 1)
+    chosen, left_out = [], np.empty((len(tallies), len(totals), len(rows)))
 
-    def best(candidates: list[Tally], place: int) -> tuple[Tally, np.ndarray]:
-        found = candidates[0].find(cells, place)
-        tried = [tally.evidence(found, len(rows), totals, own) for tally in candidates]
-        losses = np.array([-(truth * log_softmax(priors + logs, axis=1)).sum() for logs in tried])
-        choice = int(np.argmax(losses <= losses.min() + 0.5))  # the earlier one, unless clearly worse
-        return candidates[choice], tried[choice]
+    def best(candidates: list[Tally], found: Found) -> Tally:
+        losses = np.empty(len(candidates))
+        for number, tally in enumerate(candidates):
+            table, lines = tally.cases(found, tally.logs(totals))
+            scores = priors[labels] + tally.left_out(found, labels, own, totals)
+            losses[number] = masses @ _surprises(priors + table, lines, labels, scores)
+        return candidates[np.argmax(losses <= losses.min() + 0.5)]  # the earlier one, unless clearly worse
 
-    chosen, left_out = [], np.empty((len(tallies), *truth.shape))
     for place, tally in enumerate(tallies):
+        found = tally.find(cells, place)
         if tally.blur:
-            tally, _ = best([replace(tally, blur=tally.blur * factor) for factor in _BLUR_FACTORS], place)
+            tally = best([replace(tally, blur=tally.blur * factor) for factor in _BLUR_FACTORS], found)
         smoothed = [replace(tally, smoothing=tally.smoothing * factor) for factor in _SMOOTHING_FACTORS]
-        tally, logs = best(smoothed, place)
-        chosen.append(tally)
-        left_out[place] = logs - logs.mean(axis=1, keepdims=True)
-    return chosen, *_weights(left_out, truth, priors)
+        chosen.append(tally := best(smoothed, found))
+        table, lines = tally.cases(found, tally.logs(totals))
+        logs = left_out[place]
+        logs[:] = table.T[:, lines]
+        logs[labels, np.arange(len(rows))] = tally.left_out(found, labels, own, totals)
+        logs -= logs.mean(axis=0)
+    return chosen, *_weights(left_out, (labels == np.arange(len(totals))[:, None]) * masses, priors)
+
+
+def _surprises(table: np.ndarray, lines: np.ndarray, labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Each row's log loss, if the classes' scores are its line of the table, but `scores` for its own class."""
+    highest = table.max(axis=1)
+    odds = np.exp(table - highest[:, None])
+    others = np.maximum(odds.sum(axis=1)[lines] - odds[lines, labels], 0)
+    margins = np.clip(scores - highest[lines], -700, 700)
+    return np.log(others + np.exp(margins)) - margins
 
 
 def _sample(cells: Cells, labels: np.ndarray, weights: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -54,14 +67,15 @@ def _sample(cells: Cells, labels: np.ndarray, weights: np.ndarray, size: int) ->
 
 
 def _weights(left_out: np.ndarray, truth: np.ndarray, priors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    count, masses = len(left_out), truth.sum(axis=1, keepdims=True)
+    """`left_out` is (columns, classes, rows), and `truth` each row's weight in its own class, as (classes, rows)."""
+    count, masses = len(left_out), truth.sum(axis=0)
     flat = left_out.reshape(count, -1)
     start = np.concatenate([np.ones(count), priors])
 
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax((values[:count] @ flat).reshape(truth.shape) + values[count:], axis=1)
+        logs = log_softmax((values[:count] @ flat).reshape(truth.shape) + values[count:, None], axis=0)
         errors, pull = masses * np.exp(logs) - truth, _PULL_TO_ONE * (values - start)
-        gradient = np.concatenate([flat @ errors.ravel(), errors.sum(axis=0)]) + pull
+        gradient = np.concatenate([flat @ errors.ravel(), errors.sum(axis=1)]) + pull
         return (pull @ (values - start) / 2 - (truth * logs).sum()) / masses.sum(), gradient / masses.sum()
 
     bounds = [(0, None)] * count + [(None, None)] * len(priors)

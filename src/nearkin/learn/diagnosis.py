@@ -96,8 +96,7 @@ def _predict(model: NearestModel, k: int, kernel: str, points: np.ndarray) -> np
     model = replace(model, k=k, kernel=kernel)
     if isinstance(model, TableModel) and model.vote:
         model = replace(model, vote=replace(model.vote, k=k, kernel=kernel))
-    outcome = model.tallied(model.ballots(points))
-    return outcome if model.classes is None else model.classes[outcome.argmax(axis=1)]
+    return model.decided(model.tallied(model.ballots(points)))
 
 
 def _sample(numbers: np.ndarray, count: int) -> np.ndarray:

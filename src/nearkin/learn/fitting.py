@@ -30,7 +30,7 @@ def extend_model(model: Model, rows: Any, targets: Any, weights: Any = None) -> 
     """The model with more examples, which may be of new classes. Nothing is tuned again."""
     if model.settings.class_weight == "balanced":
         raise NearkinError('class_weight="balanced" depends on all the rows; to add some, give each class\'s weight')
-    rows = as_table(rows) if isinstance(model, TableModel) else rows
+    rows = as_table(rows) if isinstance(model, TableModel | BayesModel) else rows
     values, classes = encode_targets(targets, len(rows), model.task)
     if classes is not None:
         model = with_labels(model, classes)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -86,12 +86,15 @@ class Geometry:
     def curves(self, rows: Described) -> np.ndarray:
         """Each column's part in the trend, as (rows, columns, outputs)."""
         assert self.trend is not None
-        order, starts = self._slots_by_column
+        _, order, starts = self._slots_by_column
         return np.add.reduceat((rows.amounts[:, :, None] * self.trend[1:][rows.slots])[:, order], starts, axis=1)
 
     def by_column(self, squares: np.ndarray) -> np.ndarray:
         """Add up rows of squared gaps between points by column. The trend's total is left out."""
-        return squares @ self._membership
+        owners, order, starts = self._kept_by_column
+        totals = np.zeros((*squares.shape[:-1], self.block_owners.max() + 2))  # the last place is TOTAL's
+        totals[..., owners] = np.add.reduceat(squares[..., order], starts, axis=-1)
+        return totals[..., :-1]
 
     def is_sound(self) -> bool:
         trending = self.trend is None or is_table(self.trend, self.basis.slot_starts[-1] + 1, self.trend.shape[1])
@@ -99,9 +102,8 @@ class Geometry:
 
     def state(self) -> State:
         basis, numbers = ({f.name: getattr(it, f.name) for f in fields(it)} for it in (self.basis, self.basis.numbers))
-        return {"basis": basis | {"numbers": numbers}, "trend": self.trend, "logistic": self.logistic} | {
-            "scales": self.scales
-        }
+        own = {"trend": self.trend, "logistic": self.logistic, "scales": self.scales}
+        return {"basis": basis | {"numbers": numbers}, **own}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -117,14 +119,26 @@ class Geometry:
 
     @cached_property
     def _curve_count(self) -> int:
-        return len(self._slots_by_column[1]) if self.trend is not None and self.trend.shape[1] == 1 else 0
+        return len(self._slots_by_column.owners) if self.trend is not None and self.trend.shape[1] == 1 else 0
 
     @cached_property
-    def _slots_by_column(self) -> tuple[np.ndarray, np.ndarray]:
-        order = np.argsort(self.basis.slot_owners, kind="stable")
-        return order, np.flatnonzero(np.diff(self.basis.slot_owners[order], prepend=-1))
+    def _slots_by_column(self) -> "_Groups":
+        return _grouped(self.basis.slot_owners)
 
     @cached_property
-    def _membership(self) -> np.ndarray:
-        owners = self.block_owners[self.blocks[self.kept]]
-        return (owners[:, None] == np.arange(self.block_owners.max() + 1)).astype(np.float64)
+    def _kept_by_column(self) -> "_Groups":
+        return _grouped(self.block_owners[self.blocks[self.kept]])
+
+
+class _Groups(NamedTuple):
+    """For `np.add.reduceat`: the distinct owners, the order that brings each one's places together, and its start."""
+
+    owners: np.ndarray
+    order: np.ndarray
+    starts: np.ndarray
+
+
+def _grouped(owners: np.ndarray) -> _Groups:
+    order = np.argsort(owners, kind="stable")
+    distinct, starts = np.unique(owners[order], return_index=True)
+    return _Groups(distinct, order, starts)

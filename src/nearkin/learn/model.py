@@ -56,7 +56,10 @@ class Model(ABC):
         """What was fitted, for a person."""
 
     def predict(self, rows: Any) -> np.ndarray:
-        outcome = self.outcome(rows)
+        return self.decided(self.outcome(rows))
+
+    def decided(self, outcome: np.ndarray) -> np.ndarray:
+        """The values, or each row's likeliest class."""
         return outcome if self.classes is None else self.classes[outcome.argmax(axis=1)]
 
     @property

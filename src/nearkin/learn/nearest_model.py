@@ -1,6 +1,7 @@
 """The part that table and picture models share: turn rows into numbers, find the nearest examples, let them vote."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -16,6 +17,7 @@ from nearkin.learn.model import DEFAULT_K, Model, Settings
 from nearkin.learn.votes import Ballots
 
 _SAMPLE = 2000
+_VALUES_AT_ONCE = 1 << 20
 # How many times further from its nearest example than 99% of the examples are from theirs.
 _ODD = 1.5
 
@@ -39,7 +41,10 @@ class NearestModel(Model):
         return self.examples.outcome(ballots)
 
     def outcome(self, rows: Any) -> np.ndarray:
-        return self.tallied(self.ballots(self.encode(rows)))
+        return np.concatenate([self.tallied(ballots) for ballots in self._batches(rows)])
+
+    def predict(self, rows: Any) -> np.ndarray:
+        return np.concatenate([self.decided(self.tallied(ballots)) for ballots in self._batches(rows)])
 
     def voters(self, rows: Any) -> Ballots:
         """The training rows behind each prediction."""
@@ -48,9 +53,9 @@ class NearestModel(Model):
     def predict_interval(self, rows: Any, coverage: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
         if self.classes is not None:
             raise NearkinError("only a regression has intervals; a classification has probabilities")
-        ballots = self.ballots(self.encode(rows))
-        middles = self.tallied(ballots)
-        margins = self.assessment.margins(disagreement(self.examples, ballots), coverage)
+        votes = [(self.tallied(ballots), disagreement(self.examples, ballots)) for ballots in self._batches(rows)]
+        middles, spreads = map(np.concatenate, zip(*votes, strict=True))
+        margins = self.assessment.margins(spreads, coverage)
         return (middles - margins).clip(*self.examples.bounds), (middles + margins).clip(*self.examples.bounds)
 
     @property
@@ -73,7 +78,7 @@ class NearestModel(Model):
         # Each class's probability goes to the neighbours that voted for it.
         cells, backing = queries * len(self.classes) + targets, np.maximum(shares, 0)
         contributions = outcome.ravel()[cells] * (backing / np.maximum(np.bincount(cells, backing)[cells], 1e-300))
-        predictions = self.classes[outcome.argmax(axis=1)]
+        predictions = self.decided(outcome)
         return Explanation(predictions, outcome.max(axis=1), oddities, *votes, self.classes[targets], contributions)
 
     def with_classes(self, classes: np.ndarray) -> Self:
@@ -87,6 +92,11 @@ class NearestModel(Model):
     def sampled_points(self) -> np.ndarray:
         count = len(self.examples.masses)
         return np.sort(np.random.default_rng(0).choice(count, min(count, _SAMPLE), replace=False))
+
+    def _batches(self, rows: Any) -> Iterator[Ballots]:
+        """The vote on some of the rows at a time, so that memory does not grow as rows times neighbours or classes."""
+        points, step = self.encode(rows), 1 + _VALUES_AT_ONCE // max(self.k, self.examples.class_count)
+        return (self.ballots(points[start : start + step]) for start in range(0, len(points) or 1, step))
 
     @cached_property
     def _left_out(self) -> Assessment:

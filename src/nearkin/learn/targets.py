@@ -6,6 +6,7 @@ import numpy as np
 
 from nearkin.errors import NearkinError
 from nearkin.features.column import as_text
+from nearkin.features.columns import LARGEST_VALUE
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
 _MOST_NUMBERED_CLASSES = 20
@@ -48,6 +49,8 @@ def encode_targets(targets: Any, count: int, task: str) -> tuple[np.ndarray, np.
             f"the target of row {missing.argmax()} is missing, NaN or infinity; fill it in or drop the row"
         )
     if task == REGRESSION:
+        if (huge := np.abs(targets) >= LARGEST_VALUE).any():
+            raise NearkinError(f"the target of row {huge.argmax()} is too large to square; give it in a larger unit")
         return targets, None
     try:
         classes = np.array(sorted(set(targets.tolist())), object) if targets.dtype == object else np.unique(targets)

@@ -15,7 +15,7 @@ from nearkin.features.column import Column
 from nearkin.features.columns import Cells
 from nearkin.learn import votes
 from nearkin.learn.advice import Advice, advise, shuffling_effects
-from nearkin.learn.assessment import Assessment, Trial, without_themselves
+from nearkin.learn.assessment import Assessment, Trial, affordable, without_themselves
 from nearkin.learn.distance_learning import Fold, learn_distance, left_out
 from nearkin.learn.distinct import DistinctRows
 from nearkin.learn.examples import Examples
@@ -76,7 +76,7 @@ def _tuned(table: Table, settings: Settings, fixed: Geometry | None) -> Tuned:
     size, unit = len(outputs), float(table.distinct.masses.mean())
     sample, masses = table.cells.take(slice(size)), table.distinct.masses[:size] / unit
     # Rows from `tuned` on are put away.
-    tuned = size - min(size // 5, _MOST_PUT_AWAY)
+    tuned = size - min(size // 5, affordable(_MOST_PUT_AWAY, table.class_count))
     folds = np.array_split(np.arange(min(tuned, _FOLDS * _LARGEST_FOLD)), _FOLDS)
     basis = Basis.fit(table.columns, sample, masses, even=True)
     described = basis.describe(sample)
@@ -134,9 +134,10 @@ def _choose_vote(
     """Try every candidate on one search. Returns the best, its trial, and the error of each."""
     trials: dict[tuple[int, str], list[Trial]] = {candidate: [] for candidate in candidates}
     widest = min(candidates[-1][0], len(views[0].coordinates) - 1)
+    tried = affordable(min(_MOST_TRIED, _PLACES_TRIED // widest), examples.class_count, len(candidates))
     for points, queries in views:
         index = Index(points, examples.index.metric)
-        queries = queries[: 1 + min(_MOST_TRIED, _PLACES_TRIED // widest) // len(views)]
+        queries = queries[: 1 + tried // len(views)]
         distances, ids = left_out(index, points, queries, widest)
         for k, kernel in candidates:
             vote = replace(blank, k=k, kernel=kernel)

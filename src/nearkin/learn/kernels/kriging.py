@@ -1,7 +1,7 @@
 """The fitted vote of `learn.kriging`, compiled.
 
 With C as the covariance of the neighbours' differences from the query's target, the shares solve C shares = 1, up to
-a factor. Each row of C is made and at once turned into a row of its Cholesky factor.
+a factor. A few rows of C are made at a time, and at once turned into rows of its Cholesky factor.
 """
 
 import math
@@ -14,9 +14,9 @@ from numba.core import cgutils
 
 from nearkin.learn.kriging import JITTER, MOST_POWER, TINY, Surface
 from nearkin.search.kernels.jit import allocating_kernel, helper, inline, intrinsic, loose_helper
-from nearkin.search.kernels.vectors import F64, Vector, address_of, apply, load, splat, store
+from nearkin.search.kernels.vectors import F64, I64, Vector, address_of, apply, load, splat, store
 
-_TILE = 16  # rows are padded to a multiple of this
+_HEIGHT, _WIDTH = 4, 8  # of the tile of sums that stays in registers
 _LOG_2, _ROOT_OF_HALF = math.log(2), int(np.float64(0.5**0.5).view(np.int64))
 _ROUNDER = 1.5 * 2.0**52  # a small whole number added to this stands in its last bits
 _ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
@@ -28,17 +28,19 @@ _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
 def fit_shares(gaps: np.ndarray, masses: np.ndarray, surface: Surface, shares: np.ndarray) -> None:
     """Fill `shares`, up to a factor for each query."""
     _, size, width = gaps.shape
-    padded = size + -size % _TILE
-    points, tilted, factor = np.zeros((width, padded)), np.zeros((width, padded)), np.zeros((size, padded))
+    padded = size + -size % _WIDTH
+    stride = padded | _WIDTH  # rows that are a power of two apart would compete for the cache
+    points, tilted, factor = np.zeros((width, stride)), np.zeros((width, stride)), np.zeros((padded, stride))
     norms, own = np.zeros(padded), np.zeros(padded)
     itself = math.exp(-(TINY**surface.smoothness))
     for query in range(len(gaps)):
         norms[:] = 0
         for column in range(width):
             for place in range(size):
-                points[column, place] = gap = np.float64(gaps[query, place, column])
-                tilted[column, place] = gap * surface.slopes[column]
-                norms[place] += gap * gap
+                points[column, place] = gaps[query, place, column]
+            for place in range(padded):
+                tilted[column, place] = points[column, place] * surface.slopes[column]
+                norms[place] += points[column, place] ** 2
         usual = 0.0
         for place in range(size):
             own[place] = norms[place]
@@ -46,52 +48,73 @@ def fit_shares(gaps: np.ndarray, masses: np.ndarray, surface: Surface, shares: n
         _to_likeness(own, surface.smoothness)
         answer = shares[query]
         answer[:] = 1
-        for place in range(size):
-            first, row = place - place % _TILE, factor[place]
-            for other in range(np.uint64(first), np.uint64(padded)):
-                row[other] = norms[place] + norms[other]
-            _add_products(row, first, -2.0, points, place)
-            row[place] = 0
-            _to_likeness(row[place - place % 4 :], surface.smoothness)
-            _add_products(row, first, 1.0, tilted, place)
-            noise = surface.noise * math.exp(surface.taper * (max(norms[place], TINY) / usual - 1))
-            row[place] += JITTER * row[place] + noise / masses[query, place]
-            shift = itself - own[place]
-            for other in range(np.uint64(first), np.uint64(padded)):
-                row[other] += shift - own[other]
-            _add_products(row, first, -1.0, factor[:place], place)
-            scale = 1 / math.sqrt(row[place])
-            for other in range(np.uint64(first), np.uint64(padded)):
-                row[other] *= scale
-            answer[place] = known = answer[place] * scale
-            for other in range(np.uint64(place + 1), np.uint64(size)):
-                answer[other] -= known * row[other]
+        for top in range(0, size, _HEIGHT):
+            others = range(np.uint64(top), np.uint64(padded))
+            for place in range(top, top + _HEIGHT):
+                for other in range(np.uint64(top - top % _WIDTH), np.uint64(padded)):
+                    factor[place, other] = norms[place] + norms[other]
+            _add_products(factor, top, -2.0, points)
+            for place in range(top, top + _HEIGHT):
+                factor[place, place] = 0
+                _to_likeness(factor[place, top:padded], surface.smoothness)
+            _add_products(factor, top, 1.0, tilted)
+            for place in range(top, min(top + _HEIGHT, size)):
+                noise = surface.noise * math.exp(surface.taper * (max(norms[place], TINY) / usual - 1))
+                factor[place, place] += JITTER * factor[place, place] + noise / masses[query, place]
+                for other in others:
+                    factor[place, other] += itself - own[place] - own[other]
+            _add_products(factor, top, -1.0, factor[:top])
+            for place in range(top, min(top + _HEIGHT, size)):
+                _finish_row(factor, top, place, answer)
         for place in range(size - 1, -1, -1):
             answer[place] = known = answer[place] / factor[place, place]
             for other in range(np.uint64(place)):
                 answer[other] -= known * factor[other, place]
 
 
+@inline
+def _finish_row(factor: np.ndarray, top: int, place: int, answer: np.ndarray) -> None:
+    """Take the rows from `top` on out of this one, scale it, and do its step of the forward substitution."""
+    row = factor[place, place : len(answer)]
+    for earlier in range(top, place):
+        above = factor[earlier, place:]
+        amount = above[0]
+        for other in range(len(row)):
+            row[other] -= amount * above[other]
+    scale, rest = 1 / math.sqrt(row[0]), answer[place:]
+    known = rest[0] * scale
+    for other in range(len(row)):
+        row[other] *= scale
+        rest[other] -= known * row[other]
+    rest[0] = known
+
+
 @helper
-def _add_products(row: np.ndarray, first: int, sign: float, matrix: np.ndarray, column: int) -> None:
-    """`row[first:] += sign * matrix[:, column] @ matrix[:, first:]`."""
-    top = address_of(matrix, 0)
-    for start in range(first, len(row), _TILE):
-        _add_tile(address_of(row, start), sign, top + 8 * column, top + 8 * start, matrix.strides[0], len(matrix))
+def _add_products(square: np.ndarray, top: int, sign: float, matrix: np.ndarray) -> None:
+    """Add `sign * matrix.T @ matrix` to a tile's height of rows from `top`, from the diagonal's tile on."""
+    rows, first = address_of(square, top), address_of(matrix, 0)
+    for start in range(top - top % _WIDTH, len(square), _WIDTH):
+        _add_tile(rows + 8 * start, sign, first + 8 * top, first + 8 * start, square.strides[0], len(matrix))
 
 
 @intrinsic
-def _add_tile(_: Any, tile: Any, sign: Any, factors: Any, rows: Any, stride: Any, count: Any) -> Any:
+def _add_tile(_: Any, tile: Any, sign: Any, left: Any, right: Any, stride: Any, count: Any) -> Any:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-        tile, sign, factors, rows, stride, count = arguments
-        kind = Vector(F64, _TILE)
-        total = cgutils.alloca_once_value(builder, ir.Constant(kind, None))
+        tile, sign, left, right, stride, count = arguments
+        kind = Vector(F64, _WIDTH)
+        totals = [cgutils.alloca_once(builder, kind) for _ in range(_HEIGHT)]
+        for total in totals:
+            builder.store(ir.Constant(kind, None), total)
         with cgutils.for_range(builder, count) as loop:
             offset = builder.mul(loop.index, stride)
-            factor, row = splat(builder, load(builder, factors, F64, offset), _TILE), load(builder, rows, kind, offset)
-            builder.store(apply(builder, "fmuladd", factor, row, builder.load(total)), total)
-        before = load(builder, tile, kind)
-        store(builder, apply(builder, "fmuladd", splat(builder, sign, _TILE), builder.load(total), before), tile)
+            row = load(builder, right, kind, offset)
+            for number, total in enumerate(totals):
+                amount = splat(builder, load(builder, builder.add(left, offset), F64, 8 * number), _WIDTH)
+                builder.store(apply(builder, "fmuladd", amount, row, builder.load(total)), total)
+        for number, total in enumerate(totals):
+            offset = builder.mul(stride, I64(number))
+            added = builder.fmul(splat(builder, sign, _WIDTH), builder.load(total))
+            store(builder, builder.fadd(load(builder, tile, kind, offset), added), tile, offset)
         return context.get_dummy_value()
 
     return types.void(types.int64, types.float64, *[types.int64] * 4), emit
