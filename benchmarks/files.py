@@ -61,6 +61,14 @@ def reading(folder: Path, count: int, separator: str) -> list[float]:
     return [in_own_process(read_seconds, library, path, separator) for library in ("nearkin", "pandas")]
 
 
+def reading_words(folder: Path, count: int) -> list[float]:
+    random, path = np.random.default_rng(0), folder / "people.csv"
+    words = {"job": ["clerk", "farm hand", "nurse"], "town": [f"Town {n}" for n in range(300)], "owns": ["yes", "no"]}
+    table = pl.DataFrame({name: random.choice(levels, count) for name, levels in words.items()})
+    table.with_columns(age=random.integers(18, 90, count), pay=random.normal(3000, 500, count).round(2)).write_csv(path)
+    return [in_own_process(read_seconds, library, path, ",") for library in ("nearkin", "pandas")]
+
+
 def streamed_megabytes(folder: Path) -> float:
     from nearkin.cli import run
 
@@ -85,6 +93,7 @@ def speed(folder: Path) -> str:
         "`nearkin predict`, 100 rows from 500, start to finish": small_prediction(folder),
         f"Read {RATINGS:,} ratings": reading(folder, RATINGS, ","),
         f"Read {RATINGS // 10:,} ratings with `::`": reading(folder, RATINGS // 10, "::"),
+        f"Read {RATINGS // 5:,} rows of categories and numbers": reading_words(folder, RATINGS // 5),
     }
     lines = [[job, f"{ours:.2f}", f"{peer:.2f}", f"{peer / ours:.1f}"] for job, (ours, peer) in times.items()]
     return markdown_table(["Job", "nearkin, s", "pandas (and scikit-learn), s", "Ratio"], lines)

@@ -143,6 +143,7 @@ def test_na_among_places_is_a_place(read, others, read_as):
         ("colour,fruit\nred,apple\nred,plum\n", ["colour", "fruit"], ("red", "apple")),
         ("spam,text\nspam,Win now\nham,See you\nham,At six?\nspam,Call us\n", ["spam", "text"], ("spam", "Win now")),
         ("fruit,size\n" + "fruit,big\nnut,small\n" * 2, ["fruit", "size"], ("fruit", "big")),
+        ("p,x,rare\n" + "p,x,s\ne,b,y\n" * 3, None, ("p", "x", "rare")),
         ("red,apple\n" + "red,plum\n" * 4 + "green,pear\n", None, ("red", "apple")),
         ('ham\t"Hi, you\nspam\tWin "now"\nham\tok\n', None, ("ham", '"Hi, you')),
         ('the 0.5 -1\n, 1 2\n" 3 4\n', None, ("the", 0.5, -1)),

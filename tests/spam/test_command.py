@@ -138,6 +138,13 @@ def test_unclear_tables(cli, table, options, cause):
     assert not Path("s.db").exists()
 
 
+def test_a_column_of_labels_may_be_named_spam(cli, make):
+    rows = [f"{'spam' if number % 2 else 'ham'},{make.text(number % 2, number)}\n" for number in range(6)]
+    Path("named.csv").write_text("spam,text\n" + "".join(rows))
+    assert cli("spam", "learn", "named.csv", "--store", "s.db").status == 0
+    assert SpamFilter("s.db").totals == (3, 3)
+
+
 @pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
 def test_the_header_replaces_forged_ones(newline):
     def whole(headers):

@@ -4,7 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import polars as pl
@@ -129,9 +129,9 @@ def _has_recurring_word(row: list[str], body: Rows) -> bool:
 
 
 def _is_like_the_rest(row: list[str], body: Rows) -> bool:
-    """Whether a row of words is data: one of them recurs, and none of the others stands out from its column."""
-    columns = ((cell, _cells(body, column)) for column, cell in enumerate(row[:_COLUMNS_JUDGED]))
-    return _has_recurring_word(row, body) and not any(_stands_out(cell, cells) for cell, cells in columns)
+    """Whether a row of words is data: more of them recur in their columns than stand out from them."""
+    columns = [(cell, _cells(body, column)) for column, cell in enumerate(row[:_COLUMNS_JUDGED])]
+    return sum(cell in cells for cell, cells in columns) > sum(starmap(_stands_out, columns))
 
 
 def _stands_out(cell: str, cells: list[str]) -> bool:

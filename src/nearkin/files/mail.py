@@ -70,7 +70,8 @@ def essence(message: bytes | str) -> bytes:
     body = message[end:].strip()
     if not end:
         return body
-    return repr(sorted(mime.headers_in(message[:end]).items())).encode() + _QUOTED_FROM.sub(b"\nFrom ", b"\n" + body)
+    body = _QUOTED_FROM.sub(b"\nFrom ", b"\n" + body) if b">From " in body else b"\n" + body
+    return repr(sorted(mime.headers_in(message[:end]).items())).encode() + body
 
 
 def _unix_lines(content: bytes) -> bytes:
