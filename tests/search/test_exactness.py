@@ -56,6 +56,20 @@ def test_rows_whose_products_all_agree_do_not_overflow_narrow_sums(strategies, m
         assert_same(Index(points, metric).search(queries, 3), oracle.nearest(points, queries, 3, metric))
 
 
+def test_manhattan_codes_counts_with_no_error():
+    counts = np.random.default_rng(0).poisson(20 / np.arange(1, 201), (6000, 200))
+    index = Index(counts, "manhattan")
+    assert np.median(index._segments[0]._prepared.strategy.parts[1].terms[:, 1]) < 1
+    assert_same(index.search(counts[:8] + 1, 5), oracle.nearest(counts, counts[:8] + 1, 5, "manhattan"))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_sorted_points(metric):
+    points, queries = sample("gaussian", 0, 40_000, 24, queries=9)
+    points = points[points[:, 0].argsort()]
+    assert_same(Index(points, metric).search(queries, 3), oracle.nearest(points, queries, 3, metric))
+
+
 @pytest.mark.parametrize("points", EDGES)
 def test_every_size_around_a_tile(strategy, points):
     for count in range(1, 15):

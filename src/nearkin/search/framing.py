@@ -37,10 +37,13 @@ def choose_frame(points: np.ndarray, ids: np.ndarray, metric: Metric, simple: bo
 
     simple = simple or len(ids) < _FEWEST_POINTS_FOR_CELLS
     pilot = draw(32 if simple else _PILOT_ROWS)
+    if metric.formula.code == MANHATTAN:
+        centre, zoom = _grid(pilot)
+        return Frame(centre[None], NO_AXES, zoom, _FLOAT32_DRIFT, MANHATTAN)
     centre = _middle(pilot[:128])
     zoom = _zoom(pilot - centre, metric.formula.code) if metric.form == AS_IS else 1.0
     frame = Frame(centre[None], NO_AXES, zoom, _FLOAT32_DRIFT, metric.formula.code)
-    if simple or metric.formula.code == MANHATTAN:
+    if simple:
         return frame
 
     def tamed(rows: np.ndarray) -> np.ndarray:
@@ -77,15 +80,30 @@ def _middle(rows: np.ndarray) -> np.ndarray:
     return np.sort(rows, axis=0)[trim : len(rows) - trim].mean(axis=0)
 
 
-def _zoom(centred: np.ndarray, formula: int) -> float:
+def _size(centred: np.ndarray, share: float) -> float:
+    """A quantile of the rows' largest values, leaving out the rows that are all zero."""
     sizes = np.abs(centred).max(axis=1)
     sizes = np.sort(sizes[sizes > 2.0**-960])
-    if not len(sizes):
-        return 1.0
-    if formula == MANHATTAN:  # one scale serves every row, and the few values past it are clipped
-        return POINT_LEVELS / float(sizes[len(sizes) * 19 // 20])
-    exponent = math.frexp(sizes[len(sizes) // 2])[1]
+    return float(sizes[int(len(sizes) * share)]) if len(sizes) else 1.0
+
+
+def _zoom(centred: np.ndarray, formula: int) -> float:
+    exponent = math.frexp(_size(centred, 0.5))[1]
     return 2.0 ** -(max(exponent, -400) if formula == NEGATIVE_DOT else exponent)
+
+
+def _grid(pilot: np.ndarray) -> tuple[np.ndarray, float]:
+    """A centre and a zoom for Manhattan, where one scale serves every row and the few values past it are clipped.
+
+    Each column's median falls on the grid, so that zeros and other common values are coded with no error.
+    """
+    low, median, high = np.sort(pilot, axis=0)[[len(pilot) // 50, len(pilot) // 2, -1 - len(pilot) // 50]]
+    middle = (low + high) / 2
+    zoom = POINT_LEVELS / _size(pilot - middle, 0.97)
+    if zoom > 0.98 and not (pilot % 1).any():  # whole numbers can all fall on it
+        zoom = max(float(np.floor(zoom)), 1.0)
+    steps = np.rint(np.clip(middle - median, -POINT_LEVELS / zoom, POINT_LEVELS / zoom) * zoom)
+    return median + steps / zoom, zoom
 
 
 def _cell_centres(sample: np.ndarray, tame: np.ndarray, cells: int, generator: np.random.Generator) -> np.ndarray:

@@ -97,7 +97,7 @@ def shared_bits(processor: Processor) -> Summing:
     def step(builder: ir.IRBuilder, sums: ir.Value, points: ir.Value, query: ir.Value) -> ir.Value:
         if processor.counts_words:
             return builder.add(sums, apply(builder, "ctpop", builder.and_(points, query)))
-        for shift in (0, 4):
+        for shift in (0, 4):  # bytes are counted by halves anyway, and this way the tile's rows share the splitting
             x, q = (builder.lshr(v, filled(sums.type, shift)) for v in (points, query))
             both = builder.and_(builder.and_(x, filled(sums.type, 0x0F0F0F0F)), q)
             sums = builder.add(sums, builder.bitcast(apply(builder, "ctpop", as_bytes(builder, both)), sums.type))
