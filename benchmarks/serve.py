@@ -90,12 +90,13 @@ def requests_a_second(port, clients, folder, seconds):
 
 
 def prepared(folder, rows, labels):
-    """Save a model of 80% of the rows. Return it, those rows, and a request for each of the others."""
+    """Save a tuned and a plain model of 80% of the rows. Return the tuned one, its rows, and requests for the rest."""
     import nearkin
 
     test = np.random.default_rng(0).random(len(rows)) < 0.2
     model = nearkin.Classifier().fit(rows[~test], labels[~test])
     model.save(folder / "model.nk")
+    nearkin.Classifier(k=5, plain=True).fit(rows[~test], labels[~test]).save(folder / "plain.nk")
     names = model.model_.columns.names
     # The peer gets the columns that the server hands on, which leaves out any that the model set aside.
     training = rows[~test][:, model.model_.columns.places], labels[~test]
@@ -106,17 +107,19 @@ def speed(folder, seconds):
     (folder / "send.lua").write_text(_SEND_EACH_IN_TURN)
     lines = []
     for name, rows, labels in cases():
-        model, training, questions = prepared(folder, rows, labels)
+        _, training, questions = prepared(folder, rows, labels)
         (folder / "bodies").write_text("\n".join(map(json.dumps, questions)))
         rates = []
-        for peer_data, pooled in ((None, True), (training, False), (training, True)):
-            with server(folder / "model.nk", peer_data, pooled) as (port, _):
+        tuned, plain = folder / "model.nk", folder / "plain.nk"
+        for contender in (server(tuned, training, pooled=False), server(tuned, training), server(tuned), server(plain)):
+            with contender as (port, _):
                 rates.append([requests_a_second(port, clients, folder, seconds) for clients in (1, 32)])
         size = "{:,} x {}".format(*training[0].shape)
-        for clients, ours, *theirs in zip((1, 32), *rates, strict=True):
-            peers = [f"{rate:,.0f} ({ours / rate:.1f}×)" for rate in theirs]
-            lines.append([f"{name}, {size}", model.k_, clients, f"{ours:,.0f}", *peers])
-    return markdown_table(["Examples", "Tuned k", "Clients", "nearkin", "scikit-learn", "scikit-learn, pooled"], lines)
+        for clients, peer, *others in zip((1, 32), *rates, strict=True):
+            cells = [f"{rate:,.0f} ({rate / peer:.1f}×)" for rate in others]
+            lines.append([f"{name}, {size}", clients, f"{peer:,.0f}", *cells])
+    header = ["Examples", "Clients", "scikit-learn", "scikit-learn, pooled", "nearkin, tuned", "nearkin, plain"]
+    return markdown_table(header, lines)
 
 
 def soak(folder, seconds, clients=32):

@@ -31,6 +31,9 @@ def files(cli):
         ("forecast sales.csv -o out.foo", "must end in"),
         ("forecast sales.csv --save m.nk -o nowhere/out.csv", "no folder nowhere"),
         ("recommend fit ratings.csv -o .", "is a folder"),
+        ("fit fruit.csv -o -", "name a file to write"),
+        ("predict fruit.nk fruit.csv --threads", "requires an argument"),
+        ("spam check fruit.csv -o nowhere/out.csv", "no folder nowhere"),
         ("fit fruit.nk -o m.nk", "a saved model"),
         ("predict index.nk fruit.csv", "for `nearkin search`"),
         ("recommend top fruit.nk", "for `nearkin predict`"),
@@ -57,6 +60,7 @@ def test_notes_are_printed_when_the_work_succeeds(cli, files):
         "explain fruit.nk fruit.csv -o fruit.csv",
         "evaluate fruit.nk fruit.csv --report fruit.nk",
         "predict fruit.nk fruit.xlsx -o fruit.xlsx",
+        "spam check fruit.xlsx -o fruit.xlsx",
         "recommend fit ratings.csv -o ratings.csv",
         "forecast sales.csv -o sales.csv",
         "forecast sales.csv --save sales.csv",
@@ -151,3 +155,10 @@ def test_a_newcomers_slips_in_python_are_named(files):
 def test_a_series_may_be_named_like_a_pattern():
     sales = pl.DataFrame({"^d$": np.datetime64("2024-01-01") + np.arange(40), "*": np.full(40, 7.0)})
     assert nearkin.Forecaster("^d$", "*").fit(sales).predict(1)["prediction"][0] == pytest.approx(7)
+
+
+def test_cross_validation_takes_every_option_of_a_fit(cli):
+    Path("rare.csv").write_text("x,kind\n" + "".join(f"{x},{'ab'[x % 5 == 0]}\n" for x in range(50)))
+    line = "evaluate", "rare.csv", "--plain", "-k", 9, "--json"
+    usual, balanced = (np.array(json.loads(cli(*line, *more).out)["confusion"]) for more in ([], ["--balanced"]))
+    assert usual[:, 1].sum() == 0 < balanced[:, 1].sum()

@@ -46,7 +46,7 @@ class _LazyGroup(click.Group):
         for at, word in enumerate(takewhile("--".__ne__, args)):
             if word.partition("=")[0] == "--threads":
                 end = at + (1 if "=" in word else 2)
-                args = args[at:end] + args[:at] + args[end:]
+                args = args[at:end] + args[:at] + args[end:] if end <= len(args) else [word]
                 break
         return super().parse_args(ctx, args)
 

@@ -1,4 +1,3 @@
-import dataclasses
 import time
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.cli import options
-from nearkin.cli.fit import fit
+from nearkin.cli.fit import fitting_options
 from nearkin.cli.notes import note
 from nearkin.cli.predict import predict_with_progress, predictor
 from nearkin.cli.printing import print_json
@@ -23,8 +22,6 @@ from nearkin.learn.media_model import MediaModel
 from nearkin.learn.model import Model, Settings
 from nearkin.learn.validation import DEFAULT_FOLDS, Trial, cross_validate
 
-_FITTING = {"task", *(field.name for field in dataclasses.fields(Settings))}
-
 
 @click.command()
 @click.argument("paths", metavar="[MODEL] DATA", type=options.PATH, nargs=-1, required=True)
@@ -36,6 +33,7 @@ _FITTING = {"task", *(field.name for field in dataclasses.fields(Settings))}
 @options.as_json
 @options.scheduler
 @click.option("--folds", type=click.IntRange(2), default=DEFAULT_FOLDS, metavar="N", help="Folds to cross-validate on.")
+@fitting_options
 def evaluate(
     paths: tuple[Path, ...],
     target: str | None,
@@ -86,9 +84,6 @@ def evaluate(
         print_scores(result)
 
 
-evaluate.params += [option for option in fit.params if option.name in _FITTING]
-
-
 def _model_in(paths: tuple[Path, ...], validation: dict[str, Any]) -> Model | None:
     if len(paths) > 2:
         raise click.UsageError("give a model and its data, or data alone")
@@ -98,10 +93,8 @@ def _model_in(paths: tuple[Path, ...], validation: dict[str, Any]) -> Model | No
         return None
     context = click.get_current_context()
     for option in context.command.params:
-        if (
-            option.name in validation
-            and context.get_parameter_source(option.name) != click.core.ParameterSource.DEFAULT
-        ):
+        is_given = context.get_parameter_source(option.name or "") == click.core.ParameterSource.COMMANDLINE
+        if is_given and option.name in validation:
             raise click.UsageError(f"{option.opts[0]} is for cross-validation, and cannot change a saved model")
     return options.model_of_kind(paths[0], Model, "nearkin fit")
 

@@ -23,9 +23,11 @@ _ROWS_AT_ONCE = 2048
 @options.model
 @options.data
 @click.option(
-    "--row", "chosen", type=click.IntRange(0), multiple=True, help="Only this row, counted from 0. Repeatable."
+    "--row", "chosen", type=click.IntRange(0), multiple=True, metavar="N", help="Only row N, from 0. Repeatable."
 )
-@click.option("--top", type=click.IntRange(1), default=8, metavar="N", help="The neighbours to show on a terminal.")
+@click.option(
+    "-n", "--top", type=click.IntRange(1), default=8, metavar="N", help="The neighbours to show on a terminal."
+)
 @options.output
 @options.as_json
 def explain(

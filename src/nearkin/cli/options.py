@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,42 +19,54 @@ _USERS = {
 }
 
 
-class _File(click.Path):
-    """Refuses, before the work, an output that cannot be written or would destroy one of the inputs."""
+class _Input(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return _claimed(Path(value), ctx, written=False)
 
-    def __init__(self, written: bool) -> None:
-        super().__init__(path_type=Path)
-        self.written = written
+
+class _Output(click.Path):
+    """Refuses, before the work, a file that cannot be written or would destroy one of the inputs."""
+
+    def __init__(self, printable: bool = False, replacing: tuple[str, ...] = ()) -> None:
+        super().__init__()
+        self.printable, self.replacing = printable, replacing
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         path = Path(value)
-        if self.written and path.is_dir():
+        if str(path) == "-" and not self.printable:
+            raise NearkinError("only a table can go to standard output; name a file to write")
+        if path.is_dir():
             raise NearkinError(f"{path} is a folder; name a file to write")
-        if self.written and not path.parent.is_dir():
+        if not path.parent.is_dir():
             raise NearkinError(f"{path} cannot be written, as there is no folder {path.parent}")
-        if ctx and path.is_file():
-            named = ctx.meta.setdefault("nearkin.files", [])
-            if any(written != self.written and path.samefile(other) for other, written in named):
-                raise NearkinError(f"{path} is both read and written; give the output another name")
-            named.append((path, self.written))
-        return path
+        return path if {*map(str.lower, path.suffixes)} & {*self.replacing} else _claimed(path, ctx, written=True)
 
 
-PATH, OUTPUT = _File(written=False), _File(written=True)
+def _claimed(path: Path, context: click.Context | None, written: bool) -> Path:
+    if context and path.is_file():
+        claims = context.meta.setdefault("nearkin.files", [])
+        if any(written != other_written and path.samefile(other) for other, other_written in claims):
+            raise NearkinError(f"{path} is both read and written; give the output another name")
+        claims.append((path, written))
+    return path
+
+
+PATH, OUTPUT = _Input(), _Output()
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-output = click.option("-o", "--output", type=OUTPUT, metavar="OUT", help="Write the table to a file.")
-# For a table that holds all of the input's cells, and so may replace it.
-extended_output = click.option(
-    "-o", "--output", type=click.Path(path_type=Path), metavar="OUT", help="Write the table to a file."
-)
+_output = partial(click.option, "-o", "--output", metavar="OUT", help="Write the table to a file.")
+output = _output(type=_Output(printable=True))
+# For a table that holds all of the input's cells, and so may replace a file that holds nothing else.
+extended_output = _output(type=_Output(printable=True, replacing=(".csv", ".tsv", ".jsonl", ".parquet")))
 model = click.argument("model_path", metavar="MODEL", type=PATH)
 model_output = click.option(
     "-o", "--output", type=OUTPUT, required=True, metavar="MODEL", help="The model file to write."
 )
 data = click.argument("paths", metavar="DATA...", type=PATH, nargs=-1, required=True)
 labels = click.option("--labels", type=PATH, metavar="FILE", help="A file with one label for each row.")
-port = click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0: any free one.")
+port = click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, metavar="N", help="0: any free one."
+)
 target = click.option("--target", metavar="COLUMN", help="The column to predict.")
 metric = click.option("--metric", metavar="NAME", help="The distance: euclidean, cosine, manhattan and others.")
 

@@ -36,8 +36,6 @@ def predict(
     with about(name):
         batches = dataset_batches(paths[0], inputs) if name else iter([read_media_files(paths, inputs)])
         first = next(batches)
-    if output and not (first.source and output.suffix.lower() != ".xlsx"):  # it would not hold all that they do
-        options.OUTPUT.convert(output, None, click.get_current_context())
     verbatim = first.identities().columns if first.source and first.source.from_text else []
     tables = _with_predictions(predictor(model, scheduler), name, chain([first], batches))
     emit_batches(tables, output, as_json, verbatim)

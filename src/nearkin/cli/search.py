@@ -45,32 +45,31 @@ def search(
     with about(points), working("Indexing"):
         index = _index_of(points, metric, bool(scheduler))
     names = None if scheduler or index.row_names is None else pl.Series(index.row_names.tolist(), dtype=pl.String)
-    answers = _answers(index, names, points, queries, k)
+    step = 1 + _ANSWERS_AT_ONCE // max(k, index.width // 8)
+    answers = _of_queries(index, queries, k, step) if queries else _of_points(index, points, names, k, step)
     if names is not None:
         answers = (table.with_columns(name=names.gather(table["id"])) for table in answers)
     emit_batches(answers, output, as_json)
 
 
-def _answers(
-    index: Index, names: pl.Series | None, points: Path, queries: Path | None, k: int
-) -> Iterator[pl.DataFrame]:
-    step = 1 + _ANSWERS_AT_ONCE // max(k, index.width // 8)
-    with about(queries or points):
-        if queries is None:
-            ids = index.ids
-            for start in range(0, len(ids), step):
-                own = ids[start : start + step]
-                table = _table(own, *_search(index.neighbours_of, own, k, start))
-                yield table if names is None else table.with_columns(query_name=names.gather(table["query"]))
-            return
-        for batch in dataset_batches(queries):
+def _of_points(index: Index, path: Path, names: pl.Series | None, k: int, step: int) -> Iterator[pl.DataFrame]:
+    ids = index.ids
+    with about(path):
+        for start in range(0, len(ids), step):
+            own = ids[start : start + step]
+            table = _table(own, *_search(index.neighbours_of, own, k, start))
+            yield table if names is None else table.with_columns(query_name=names.gather(table["query"]))
+
+
+def _of_queries(index: Index, path: Path, k: int, step: int) -> Iterator[pl.DataFrame]:
+    with about(path):
+        for batch in dataset_batches(path):
             with rows_counted_from(batch.first):
                 rows, names = as_points(batch.rows), row_names(batch.rows)
             for start in range(0, len(rows), step):
                 distances, ids = _search(index.search, rows[start : start + step], k, batch.first + start)
                 table = _table(batch.first + start + np.arange(len(ids)), distances, ids)
-                own_names = {} if names is None else {"query_name": names.gather(table["query"] - batch.first)}
-                yield table.with_columns(**own_names)
+                yield table if names is None else table.with_columns(query_name=names[table["query"] - batch.first])
 
 
 def _search(find: Callable[[Any, int], Any], rows: Any, k: int, first: int) -> tuple[np.ndarray, np.ndarray]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from nearkin.cli import options
 from nearkin.cli.delivery import pass_through, standard_input
 from nearkin.cli.notes import note
 from nearkin.cli.printing import emit, print_json, print_table
@@ -24,15 +25,13 @@ if TYPE_CHECKING:
 STATUS = {"spam": 0, "ham": 1, "unsure": 2}
 _CLUES_SHOWN = 15
 _LABEL_SWITCHES = {"--spam": True, "--ham": False}
-_PATH = click.Path(path_type=Path)
 
 _store = click.option(
-    "--store", type=_PATH, envvar="NEARKIN_SPAM_STORE", show_envvar=True, metavar="FILE",
+    "--store", type=options.PATH, envvar="NEARKIN_SPAM_STORE", show_envvar=True, metavar="FILE",
     help="The filter's store; by default, spam.db in your data folder.",
 )  # fmt: skip
 _text_column = click.option("--text-column", metavar="NAME", help="A table's column of messages.")
 _label_column = click.option("--label-column", metavar="NAME", help="A table's column of labels.")
-_as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 # click does not keep the order of options among arguments, so the two switches come through as arguments.
 _SWITCHED = {"ignore_unknown_options": True}
 _labelled_sources = click.argument("arguments", nargs=-1, metavar="[LABELLED]... [--spam PATH...] [--ham PATH...]")
@@ -76,7 +75,7 @@ def learn(arguments: tuple[str, ...], store: Path | None, text_column: str | Non
 
 
 @spam.command()
-@click.argument("paths", nargs=-1, type=_PATH, metavar="[PATH]...")
+@click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
 @_store
 @_text_column
 def forget(paths: tuple[Path, ...], store: Path | None, text_column: str | None) -> None:
@@ -88,14 +87,14 @@ def forget(paths: tuple[Path, ...], store: Path | None, text_column: str | None)
 
 
 @spam.command()
-@click.argument("paths", nargs=-1, type=_PATH, metavar="[PATH]...")
+@click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
 @_store
 @click.option("--explain", is_flag=True, help="List what weighed most.")
 @click.option("--passthrough", is_flag=True, help="Copy the mail to standard output, with the verdict in a header.")
 @_cutoffs
 @_text_column
-@click.option("-o", "--output", type=_PATH, metavar="OUT", help="Write the table of verdicts to a file.")
-@_as_json
+@options.extended_output
+@options.as_json
 def check(
     paths: tuple[Path, ...],
     store: Path | None,
@@ -141,7 +140,7 @@ def check(
 @_cutoffs
 @_text_column
 @_label_column
-@_as_json
+@options.as_json
 def evaluate(
     arguments: tuple[str, ...],
     store: Path | None,

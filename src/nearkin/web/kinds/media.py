@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from nearkin.errors import NearkinError, RowError
 from nearkin.features.media import as_media
@@ -22,7 +23,7 @@ from nearkin.web.kinds import predicting
 from nearkin.web.kinds.rows import RowReader, records
 
 _SAMPLES, _FILES_AT_ONCE = 8, 64
-_LARGEST_VALUE = 1e15
+_LARGEST_VALUE, _TILT_DEGREES = 1e15, 6
 _SCHEMA = {
     "anyOf": [
         {"type": "string", "description": "A file's bytes in base64, or a data: URL."},
@@ -35,7 +36,8 @@ _SCHEMA = {
 def add_routes(api: Api, model: MediaModel) -> dict[str, Any]:
     hears, counted = model.coder.hears, np.flatnonzero(model.examples.points >= 0)
     picked = np.random.default_rng(0).choice(counted, min(len(counted), _SAMPLES), replace=False)
-    samples = [] if hears else list(map(picture_url, model.pictures(picked)))
+    pictures: Any = [] if hears else model.pictures(picked)
+    samples = list(map(picture_url, map(_tilted, pictures) if model.coder.name == "glyphs" else pictures))
 
     def neighbours(explanation: Explanation, chosen: np.ndarray) -> list[dict[str, Any]]:
         numbers = explanation.neighbours[chosen]
@@ -85,6 +87,12 @@ def _item(model: MediaModel, number: int, row: Any) -> Any:
             return as_media(values[None], False, model.coder.shape)[0] if flat else values
     things = "samples" if model.coder.hears else "pixels that make a picture"
     raise RowError(number, f"must be a file's bytes in base64, or a list of {things}")
+
+
+def _tilted(glyph: np.ndarray) -> Image.Image:
+    """As it is, an example would be its own one neighbour, and show nothing."""
+    image = Image.fromarray(glyph)
+    return image.rotate(_TILT_DEGREES, Image.Resampling.BICUBIC, fillcolor=image.getpixel((0, 0)))
 
 
 def _a_tone() -> str:

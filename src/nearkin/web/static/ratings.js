@@ -61,7 +61,7 @@ export function page(model) {
     const terms = h("div");
     const explain = async () => termsTable(await ask("explain", { ratings, item: entry.item }));
     const why = h("details", { toggle: () => why.open && showingIn(terms)(explain) }, h("summary", entry.reason), terms);
-    return h("li", h("div", h("b", nameOf(entry)), why), rater(entry));
+    return h("li", h("b", nameOf(entry)), rater(entry), why);
   }
 
   search.addEventListener("input", soon(find));

@@ -23,7 +23,7 @@ export function verdictCard(model, found, more) {
 }
 
 function chances(model, probabilities) {
-  const likely = probabilities.filter(({ probability }, place) => place < 3 || (place < 6 && probability >= 0.01));
+  const likely = probabilities.filter(({ probability }, place) => (place < 3 && probability > 0) || (place < 6 && probability >= 0.01));
   const line = ({ label, probability }) => [h("span", String(label)), bar(probability, colourOf(model, label)), h("b", percent(probability))];
   return h("div.chances", likely.map(line));
 }
