@@ -96,7 +96,13 @@ def test_a_zip_of_one_table(read):
 @pytest.mark.parametrize(
     ("words", "encoding"),
     [
+        ("男", "gbk"),
+        ("价格", "gbk"),
         ("男 女", "gbk"),
+        ("价格 李四 面包", "gbk"),
+        ("Tromsø", "cp1252"),
+        ("naïve Größe", "cp1252"),
+        ("Tromsø Malmö m²", "cp1252"),
         ("苹果 橙子", "gbk"),
         ("£30 ¥200", "cp1252"),
         ("crème brûlée", "cp1252"),

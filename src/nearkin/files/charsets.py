@@ -10,8 +10,8 @@ from chardetng_py import EncodingDetector
 
 _SAMPLE_BYTES, _WORDS_SEEN = 512, 1000
 _BY_CHANCE = 8  # bytes of another encoding that may pass for UTF-8
-# A few Chinese characters look like ISO-8859-5, which hardly anything saves.
-_LABELS = {"cp874": "windows-874", "ISO-8859-5": "gbk"}
+_SELDOM_SAVED = ("ISO-8859", "EUC-JP", "windows-1257", "windows-1258")
+_LIKE_CHINESE = re.compile(rb"(?:[^A-Za-z\x80-\xff]|[\xa1-\xf7][\xa1-\xfe])+")
 _PAST_ASCII = re.compile(rb"[\x80-\xff][0-9@-\xff]*")  # to the word's end
 _TWO_LETTERS = re.compile(rb"[@-\xff]{2}")
 
@@ -28,11 +28,19 @@ def codec_of(content: bytes, charset: str = "") -> codecs.CodecInfo:
         return codecs.lookup(unicode)
     encoding = webencodings.lookup(charset) if charset.isascii() else None
     if encoding is None or "ascii" in charset.lower() or _is_plainly_wrong(encoding.name, content):
-        sample, detector = _foreign_words(content), EncodingDetector()
-        detector.feed(sample, last=False)
-        guess = detector.guess(tld=None, allow_utf8=bool(sample))
-        encoding = webencodings.lookup(_LABELS.get(guess, guess))
+        encoding = webencodings.lookup(_guess(_foreign_words(content)).replace("cp874", "windows-874"))
     return codecs.lookup("gb18030") if encoding.name == "gbk" else encoding.codec_info
+
+
+def _guess(sample: bytes) -> str:
+    """A few words fit many encodings, so the detector is then told to expect one of the two commonest."""
+    detector, words = EncodingDetector(), sample.count(b" ")
+    detector.feed(sample, last=False)
+    guess = detector.guess(tld=None, allow_utf8=bool(sample))
+    domain, enough = (b"cn", 3) if _LIKE_CHINESE.fullmatch(sample) else (b"uk", 2)
+    if words < (10 if guess.startswith(_SELDOM_SAVED) else enough):
+        return detector.guess(tld=domain, allow_utf8=bool(sample))
+    return guess
 
 
 def _is_plainly_wrong(name: str, content: bytes) -> bool:
