@@ -48,36 +48,33 @@ def calls(chances: np.ndarray) -> dict[str, np.ndarray]:
 
 def similar_days(history: History, question: Question, count: int) -> pl.DataFrame:
     rows, series, trust, known, horizons = question
-    direction, tables = history.options.direction, []
+    direction, queries = (
+        history.options.direction,
+        (np.arange(known, len(rows)), np.full(len(horizons), known), horizons),
+    )
     fitted = Fitted(series, known, trust, direction)
-    for band in np.unique(bands(horizons)):
-        here = np.flatnonzero(bands(horizons) == band)
-        queries = known + here, np.full(len(here), known), horizons[here]
-        vote = fitted.vote(*queries)
-        implied = (
-            vote.implied if direction else np.maximum(unsqueeze(vote.implied, fitted.recipe.scale), fitted.recipe.floor)
-        )
-        closed, closing = fitted.closed(*queries)
-        if closing is not None:  # on a closed day, what matters is that the similar days were closed
-            for field, replacement in zip(vote, closing, strict=True):
-                field[closed] = replacement[closed]
-            implied[closed] = 0
-        voting = vote.weights != 0
-        ranks = np.cumsum(voting, axis=1)
-        shown = voting & (ranks <= count)
-        theirs = rows[vote.rows[shown]]
-        table = rows[known + here[np.nonzero(shown)[0]]].select(PLACE, *history.by, date=history.date)
-        table = table.with_columns(
-            rank=ranks[shown],
-            similar_date=theirs[history.date],
-            actual=np.where(vote.observed[shown], "up", "down") if direction else theirs[history.target],
-            implied=implied[shown],
-            weight=vote.weights[shown],
-            distance=vote.distances[shown],
-        )
-        used = (history.columns[number] for number in fitted.recipe.columns)
-        tables.append(table.with_columns(theirs[name] for name in used if name not in table.columns))
-    return pl.concat(tables)
+    vote, recipe = fitted.vote(*queries), fitted.recipe
+    implied = vote.implied if direction else np.maximum(unsqueeze(vote.implied, recipe.scale), recipe.floor)
+    closed, closing = fitted.closed(*queries)
+    if closing is not None:  # on a closed day, what matters is that the similar days were closed
+        for field, replacement in zip(vote, closing, strict=True):
+            field[closed] = replacement[closed]
+        implied[closed] = 0
+    voting = vote.weights != 0
+    ranks = np.cumsum(voting, axis=1)
+    shown = voting & (ranks <= count)
+    theirs = rows[vote.rows[shown]]
+    table = rows[known + np.nonzero(shown)[0]].select(PLACE, *history.by, date=history.date)
+    table = table.with_columns(
+        rank=ranks[shown],
+        similar_date=theirs[history.date],
+        actual=np.where(vote.observed[shown], "up", "down") if direction else theirs[history.target],
+        implied=implied[shown],
+        weight=vote.weights[shown],
+        distance=vote.distances[shown],
+    )
+    used = (history.columns[number] for number in recipe.columns)
+    return table.with_columns(theirs[name] for name in used if name not in table.columns)
 
 
 def _trials(known: int, band: int) -> tuple[np.ndarray, np.ndarray]:

@@ -23,6 +23,9 @@ class Described(NamedTuple):
     features: np.ndarray  # what may explain the departure from it
     setting: np.ndarray  # what makes days alike in any case: the time of year, and how busy such a day is
 
+    def take(self, rows: slice) -> "Described":
+        return Described(*(part[rows] for part in self))
+
 
 class Demand:
     """The features of a quantity. Whatever is read at an origin rests on earlier rows only."""
@@ -58,8 +61,10 @@ class Demand:
         self._recent.append(self._everything.means(adjusted, _LATELY_RATE))
         self._levels = unsqueeze(self._recent[-1][:, 0], recipe.scale)
         # The same weekday lately, as a departure from the level then and as it stood.
-        self._echoes = [(chain, chain.means(wave, rate)) for chain in chains.values() for rate in _ECHO_RATES]
-        self._repeats = [(chain, chain.means(steady, 1)) for chain in seasons]
+        self._echoes = [
+            (chain, np.column_stack([chain.means(wave, rate) for rate in _ECHO_RATES])) for chain in chains.values()
+        ]
+        self._repeats = [(chain, chain.means(steady[:, None], 1)) for chain in seasons]
 
         rows = np.arange(len(times))
         surprises = self.values - np.add(*self._baseline.at(rows, rows))[:, 0]
@@ -83,7 +88,7 @@ class Demand:
         for sources, usual in ((self._echoes, offset), (self._repeats, expected)):
             for chain, means in sources:
                 links = chain.latest(targets, origins)
-                features.append((means[links] - usual[:, 0]) * (links >= 0))
+                features.append((means[links] - usual[:, :1]) * (links >= 0)[:, None])
         for chain, means, cutoffs in self._memories:
             features.append(means[chain.latest(targets, np.minimum(origins, cutoffs[targets]))])
         return Described(

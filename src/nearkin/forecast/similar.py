@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.forecast.local_fit import local_weights
 from nearkin.learn import votes
-from nearkin.learn.local_fit import local_weights
 from nearkin.search.exclusion import Exclude
 from nearkin.search.index import Index
 
@@ -19,7 +19,7 @@ _HUBER = 1.2
 _WILDEST = 20  # times the noise
 _MOST_AXES = 24
 _SETTING_WEIGHT = 0.7
-_QUERIES_AT_ONCE = 512
+_QUERIES_AT_ONCE, _FITS_AT_ONCE = 512, 16
 
 
 @dataclass(frozen=True)
@@ -82,76 +82,78 @@ def consult(examples: Days, departures: np.ndarray, fitted: int, queries: Days, 
     if not points.size:
         points, places = np.zeros((len(points), 1)), np.zeros((len(places), 1))
 
-    index, earlier = Index(points), Exclude.not_before(examples.times, queries.times)
-    trust = _trust(residuals, noise) if style.robust else np.ones(len(points))
-    parts = []
+    trust = _trust(np.abs(residuals), noise) if style.robust else np.ones(len(points))
+    ids, distances, shares = _voters(points, examples.times, places, queries.times, style)
+    # In so many dimensions all the distances are alike, and squaring the shares restores some contrast.
+    weights, misses = shares**2 * trust[ids], residuals[ids]
+    for start in range(0, len(places), _FITS_AT_ONCE):
+        here = slice(start, start + _FITS_AT_ONCE)
+        weights[here] = local_weights(points.take(ids[here], 0), places[here], weights[here], style.ridge * streak)
+    implied = line[:, None] + misses
+    spreads = np.sqrt((shares * np.minimum(np.abs(misses), _WILDEST * noise)).sum(axis=1) * noise) + 0.2 * noise
+    return Vote(
+        (weights * implied).sum(axis=1), spreads, examples.times[ids], distances, weights, implied, departures[ids]
+    )
+
+
+def _voters(
+    points: np.ndarray, times: np.ndarray, places: np.ndarray, origins: np.ndarray, style: Style
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Ids, distances and shares as (queries, k). Of the days tied for the last places, the latest are kept."""
+    index, earlier = Index(points[::-1]), Exclude.not_before(times[::-1], origins)
+    ids, distances, shares = (np.zeros((len(places), style.k), kind) for kind in (np.int64, np.float64, np.float64))
     for start in range(0, len(places), _QUERIES_AT_ONCE):
         here = slice(start, start + _QUERIES_AT_ONCE)
-        neighbours = index.neighbours_with_ties(places[here], style.k, exclude=earlier[here])
-        ids, distances, shares = _padded(votes.cast(neighbours, np.ones(len(points)), style.k, style.kernel), style.k)
-        # In so many dimensions all the distances are alike, and squaring the shares restores some contrast.
-        weights = local_weights(points[ids] - places[here, None], shares**2 * trust[ids], style.ridge * streak)
-        implied = line[here, None] + residuals[ids]
-        spreads = (
-            np.sqrt((shares * np.minimum(np.abs(residuals[ids]), _WILDEST * noise)).sum(axis=1) * noise) + 0.2 * noise
-        )
-        parts.append(
-            (
-                (weights * implied).sum(axis=1),
-                spreads,
-                examples.times[ids],
-                distances,
-                weights,
-                implied,
-                departures[ids],
-            )
-        )
-    return Vote(*map(np.concatenate, zip(*parts, strict=True)))
+        found = index.neighbours_with_ties(places[here], style.k, exclude=earlier[here])
+        ballots = votes.cast(found, np.ones(len(points)), style.k, style.kernel)
+        entries = found.offsets[:-1, None] + np.arange(style.k)
+        real = entries < found.offsets[1:, None]
+        for table, values in (
+            (ids, len(points) - 1 - found.ids),
+            (distances, found.distances),
+            (shares, ballots.shares),
+        ):
+            table[here] = values.take(entries, mode="clip") * real
+    return ids, distances, shares / shares.sum(axis=1, keepdims=True)
 
 
 def _standardised(examples: np.ndarray, queries: np.ndarray, fitted: int) -> tuple[np.ndarray, np.ndarray]:
     """Without the constant columns, and held near the range seen, beyond which a line is not to be trusted."""
-    seen = examples[:fitted]
-    centre, spread, low, high = seen.mean(axis=0), seen.std(axis=0), seen.min(axis=0), seen.max(axis=0)
-    varied = spread > 1e-9
-    examples, queries = (
-        (np.clip(side, low - spread, high + spread) - centre)[:, varied] / spread[varied]
-        for side in (examples, queries)
-    )
-    return examples, queries
+    both = np.concatenate([examples, queries])
+    both -= both[:fitted].sum(axis=0) / fitted
+    seen = both[:fitted]
+    spreads = np.sqrt(np.einsum("ij,ij->j", seen, seen) / fitted)
+    varied = spreads > 1e-9
+    both = both.clip(seen.min(axis=0) - spreads, seen.max(axis=0) + spreads, out=both).compress(varied, axis=1)
+    both /= spreads[varied]
+    return both[: len(examples)], both[len(examples) :]
 
 
 def _fit_line(features: np.ndarray, targets: np.ndarray, overlap: int, robust: bool) -> _Line:
     """A ridge fit that penalises each slope the more, the less evidence it has."""
-    design = np.column_stack([features, np.ones(len(targets))])
-    weights, penalties = np.ones(len(targets)), np.full(features.shape[1], float(_FIRST_PENALTY))
+    count, width = features.shape
+    design, weights = np.column_stack([features, np.ones(count)]), np.ones(count)
+    penalties, middle = np.append(np.full(width, float(_FIRST_PENALTY)), 0), [(count - 1) // 2, count // 2]
     for _ in range(_ROUNDS):
         weighted = design.T * weights
-        inverse = np.linalg.inv(weighted @ design + np.diag(np.append(penalties, 0)))
+        moments = weighted @ design
+        moments.flat[:: width + 2] += penalties
+        inverse = np.linalg.inv(moments)
         fit = inverse @ (weighted @ targets)
         residuals = targets - design @ fit
-        misses = np.abs(residuals)
-        noise = max(1.48 * float(np.median(misses)), 0.5 * misses.mean()) if robust else residuals.std()
-        noise = max(noise, 1e-9)
-        echo = np.clip(residuals[1:] @ residuals[:-1] / (residuals @ residuals + 1e-30), 0, 0.99)
-        streak = min(overlap, (1 + echo) / (1 - echo))
-        penalties = 0.1 + _SCEPTICISM / (fit**2 / (noise**2 * streak) + np.diag(inverse))[:-1]
         if robust:
-            weights = _trust(residuals, noise)
+            misses = np.abs(residuals)
+            median = float(np.sort(misses)[middle].sum()) / 2  # several times as fast as `np.median`
+            noise = max(1.48 * median, 0.5 * float(misses.sum()) / count, 1e-9)
+            weights = _trust(misses, noise)
+        else:
+            noise = max(float(residuals.std()), 1e-9)
+        echo = min(max(float(residuals[1:] @ residuals[:-1]) / float(residuals @ residuals + 1e-30), 0), 0.99)
+        streak = min(overlap, (1 + echo) / (1 - echo))
+        penalties[:-1] = 0.1 + _SCEPTICISM / (fit**2 / (noise**2 * streak) + inverse.diagonal())[:-1]
     return _Line(fit[:-1], fit[-1], noise, streak)
 
 
-def _trust(residuals: np.ndarray, noise: float) -> np.ndarray:
+def _trust(misses: np.ndarray, noise: float) -> np.ndarray:
     """Huber's weights."""
-    return _HUBER * noise / np.maximum(np.abs(residuals), _HUBER * noise)
-
-
-def _padded(ballots: votes.Ballots, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Voters, distances and shares as (queries, k). Of the days tied for the last places, the latest are kept."""
-    counts = np.bincount(ballots.queries, minlength=ballots.query_count)
-    ranks = np.arange(len(ballots.queries)) - np.repeat(np.cumsum(counts) - counts, counts)
-    order = np.lexsort((-ballots.voters, ballots.distances, ballots.queries))[ranks < k]
-    ids, distances, shares = (np.zeros((ballots.query_count, k), kind) for kind in (np.int64, np.float64, np.float64))
-    cells = ballots.queries[order], ranks[ranks < k]
-    ids[cells], distances[cells], shares[cells] = ballots.voters[order], ballots.distances[order], ballots.shares[order]
-    return ids, distances, shares / shares.sum(axis=1, keepdims=True)
+    return _HUBER * noise / np.maximum(misses, _HUBER * noise)

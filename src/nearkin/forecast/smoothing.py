@@ -19,7 +19,8 @@ class Chain:
         rows = np.flatnonzero(counted)
         self.rows = rows[np.argsort(keys[rows], kind="stable")]
         self._codes = self._starts[self.rows] + self.rows
-        self._ranks = np.arange(len(rows)) - np.searchsorted(self._codes, self._starts[self.rows])
+        self._ranks = np.arange(len(rows)) - self._codes.searchsorted(self._starts[self.rows])
+        self._padded_codes = np.append(self._codes, -1)
 
     def means(self, values: np.ndarray, rate: float, prior: float = 0) -> np.ndarray:
         """The exponential mean at each link, shrunk by `prior` zeros, and then a zero for `latest`'s -1."""
@@ -34,8 +35,8 @@ class Chain:
     def latest(self, targets: np.ndarray, origins: np.ndarray) -> np.ndarray:
         """For each target, the last known link with its key, or -1."""
         starts = self._starts[targets]
-        links = np.searchsorted(self._codes, starts + origins) - 1
-        return np.where(np.append(self._codes, -1)[links] >= starts, links, -1)
+        links = self._codes.searchsorted(starts + origins) - 1
+        return np.where(self._padded_codes[links] >= starts, links, -1)
 
 
 class Baseline:

@@ -70,7 +70,7 @@ class Fitted:
             self._closings = Demand(shut, replace(recipe, scale=1, zero_is_closed=False))
 
     def vote(self, targets: np.ndarray, origins: np.ndarray, horizons: np.ndarray) -> Vote:
-        """For queries of one band. What the neighbours imply includes the baseline."""
+        """What the neighbours imply includes the baseline."""
         return self._consult(self._signals, self._style, targets, origins, horizons)
 
     def closed(self, targets: np.ndarray, origins: np.ndarray, horizons: np.ndarray) -> tuple[np.ndarray, Vote | None]:
@@ -83,14 +83,33 @@ class Fitted:
     def _consult(
         self, signals: Demand | Direction, style: Style, targets: np.ndarray, origins: np.ndarray, horizons: np.ndarray
     ) -> Vote:
+        # A short history has no examples that look far ahead, so the longest band that it has serves for the rest.
+        room = int(np.count_nonzero(signals.counted[: self.recipe.rows]))
+        served = np.minimum(bands(horizons), 1 << (max(1, room // 3).bit_length() - 1))
+        groups = {band: np.flatnonzero(served == band) for band in set(served.tolist())}
+        parts = [
+            self._in_band(band, room, signals, style, targets[at], origins[at], horizons[at])
+            for band, at in groups.items()
+        ]
+        places = np.concatenate(list(groups.values())).argsort()
+        return Vote(*(np.concatenate(field)[places] for field in zip(*parts, strict=True)))
+
+    def _in_band(
+        self,
+        band: int,
+        room: int,
+        signals: Demand | Direction,
+        style: Style,
+        targets: np.ndarray,
+        origins: np.ndarray,
+        horizons: np.ndarray,
+    ) -> Vote:
         learnt, rows = self.recipe.rows, np.flatnonzero(signals.counted[: origins.max()])
-        band, room = int(bands(horizons)[0]), int(np.count_nonzero(rows < learnt))
-        while band > max(1, room // 3):
-            band //= 2
         starts = rows + 1 - horizons_within(band, rows)
         usable = (starts > rows[min(signals.warm_up, room // 4)]) & (rows >= learnt - _MOST_EXAMPLES)
         rows, starts = rows[usable], starts[usable]
-        past, coming = signals.describe(rows, starts, rows + 1 - starts), signals.describe(targets, origins, horizons)
+        both = signals.describe(*np.concatenate([(rows, starts, rows + 1 - starts), (targets, origins, horizons)], 1))
+        past, coming = both.take(slice(len(rows))), both.take(slice(len(rows), None))
         vote = consult(
             Days(past.features, past.setting, rows),
             signals.outcomes(rows, starts) - past.baseline,
@@ -116,16 +135,14 @@ def walk(
     learnt: np.ndarray,
 ) -> Estimates:
     """Answer each query with what was learnt from its first `learnt` rows."""
-    estimates, all_bands = Estimates.empty(len(targets)), bands(horizons)
+    estimates = Estimates.empty(len(targets))
     for checkpoint in np.unique(learnt):
         now = learnt == checkpoint
         fitted = Fitted(series.head(targets[now].max() + 1), int(checkpoint), trust, direction)
         recipe = fitted.recipe
         estimates.scales[now], estimates.floors[now] = recipe.scale, recipe.floor
         estimates.zero_is_closed[now] = recipe.zero_is_closed
-        for band in np.unique(all_bands[now]):
-            here = now & (all_bands == band)
-            queries = targets[here], origins[here], horizons[here]
-            estimates.centres[here], estimates.spreads[here] = fitted.vote(*queries)[:2]
-            estimates.closed[here] = fitted.closed(*queries)[0]
+        queries = targets[now], origins[now], horizons[now]
+        estimates.centres[now], estimates.spreads[now] = fitted.vote(*queries)[:2]
+        estimates.closed[now] = fitted.closed(*queries)[0]
     return estimates
