@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 
@@ -24,6 +24,12 @@ def checked_count(value: Any, name: str) -> int:
     if not isinstance(value, Integral) or isinstance(value, bool) or value < 1:
         raise NearkinError(f"{name} must be a whole number of 1 or more, not {value!r}")
     return int(value)
+
+
+def checked_share(value: Any, name: str, example: float = 0.9) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise NearkinError(f"{name} must lie between 0 and 1, such as {example}, not {value!r}")
+    return float(value)
 
 
 @contextmanager

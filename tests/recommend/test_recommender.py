@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -38,6 +40,18 @@ def test_the_reason_is_the_largest_term(films, ratings):
         _, source, name, rating, _ = films.explain(user, item).sort("term").row(-1)
         assert reason == f"you gave {rating:g} to {name}"
         assert (user, int(source), rating) in ratings.rows()
+
+
+def test_a_reason_is_never_a_low_rating_or_a_disliked_genre(model, ratings):
+    lists = model.recommend(n=60, reasons=True)
+    for row in lists.iter_rows(named=True):
+        if liked := re.match(r"user (\d+), whose", row["reason"]):
+            assert ratings.filter(user=int(liked[1]), item=row["item"])["rating"].item() >= 3
+    given = lists["reason"].str.extract(r"you gave (\d)").drop_nulls()
+    assert set(given) <= {"3", "4", "5"}
+    if model.scale:
+        grudging = model.recommend_for({"Heat": 2, 100: 1}, 60, tastes={"Comedy": 1})
+        assert not grudging["reason"].str.contains("you").any()
 
 
 def test_a_saved_model_gives_the_same_answers(model, tmp_path):

@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from nearkin.errors import NearkinError, checked_count
+from nearkin.errors import NearkinError, checked_count, checked_share
 from nearkin.files.atomic import PathLike
 from nearkin.files.frames import is_pandas, like_input
 from nearkin.files.model_file import State, write_model
@@ -18,6 +19,9 @@ from nearkin.forecast.history import FEWEST_ROWS, History, Options
 from nearkin.forecast.notes import Notes
 from nearkin.forecast.occasions import public_holidays
 from nearkin.forecast.outlook import forecast, similar_days
+from nearkin.search.threads import one_blas_thread
+
+_SHORT_HISTORY = 250
 
 Names = str | Sequence[str] | None
 
@@ -80,17 +84,17 @@ class Forecaster:
             raise NearkinError(
                 "costs give a quantity to make, which a direction does not have; leave out one or the other"
             )
-        notes, coverage = Notes(history), _checked_coverage(coverage)
-        tables = [forecast(history, question, coverage, service) for question in questions(history, steps, notes)]
+        notes, coverage = Notes(history), checked_share(coverage, "coverage")
+        with _threads_for(history):
+            tables = [forecast(history, question, coverage, service) for question in questions(history, steps, notes)]
         notes.tell()
         return self._result(tables, steps)
 
     def explain(self, steps: Any = None, n: int = 5) -> Any:
         """The `n` most similar past days behind each forecast, with what each implies for it and its weight."""
         history, n = self.history, checked_count(n, "n")
-        return self._result(
-            [similar_days(history, question, n) for question in questions(history, steps, Notes(history))], steps
-        )
+        tables = [similar_days(history, question, n) for question in questions(history, steps, Notes(history))]
+        return self._result(tables, steps)
 
     def backtest(
         self, history: Any = None, last: int | None = None, *, steps: int = 1, coverage: float = 0.9, extra: Any = None
@@ -101,7 +105,10 @@ class Forecaster:
         """
         tidied = self.history if history is None else self._read(history, extra)
         last = None if last is None else checked_count(last, "last")
-        rows, summary = run_backtest(tidied, last, checked_count(steps, "steps"), _checked_coverage(coverage))
+        with _threads_for(tidied):
+            rows, summary = run_backtest(
+                tidied, last, checked_count(steps, "steps"), checked_share(coverage, "coverage")
+            )
         return Backtest(like_input(rows, self._sample if history is None else history), summary)
 
     def save(self, path: PathLike) -> None:
@@ -139,10 +146,9 @@ def _list(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(dict.fromkeys(names or ()))
 
 
-def _checked_coverage(coverage: Any) -> float:
-    if not isinstance(coverage, Real) or not 0 < float(coverage) < 1:
-        raise NearkinError(f"coverage must lie between 0 and 1, such as 0.9, not {coverage!r}")
-    return float(coverage)
+def _threads_for(history: History) -> AbstractContextManager[None]:
+    """BLAS's threads only slow these small fits, above all on a busy machine. A short history does not wake them."""
+    return one_blas_thread() if len(history.table) > _SHORT_HISTORY else nullcontext()
 
 
 def _service_level(unsold_cost: Any, missed_cost: Any) -> float | None:

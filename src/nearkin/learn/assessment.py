@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from nearkin.errors import NearkinError
+from nearkin.errors import NearkinError, checked_share
 from nearkin.learn.examples import Examples
 from nearkin.learn.votes import Ballots
 from nearkin.search.exclusion import Exclude
@@ -87,8 +87,7 @@ class Assessment:
 
     def margins(self, spreads: np.ndarray, coverage: float) -> np.ndarray:
         """Half the width of the interval around predictions whose voters disagree by `spreads`."""
-        if not 0 < coverage < 1:
-            raise NearkinError(f"coverage must be between 0 and 1, such as 0.9, not {coverage!r}")
+        coverage = checked_share(coverage, "coverage")
         rank = max(1, math.ceil(coverage * (len(self.scores) + 1) - 1e-9))
         if rank > len(self.scores):
             needed = math.ceil(coverage / (1 - coverage) - 1e-9)

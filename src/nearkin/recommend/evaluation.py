@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from nearkin.errors import NearkinError
+from nearkin.errors import NearkinError, checked_share
 from nearkin.recommend.fitted import Fitted, Method
 from nearkin.recommend.numbering import Log
 from nearkin.recommend.products import best_unseen, ranking_by
@@ -64,8 +64,7 @@ def _split(log: Log, split: str, share: float) -> tuple[np.ndarray, np.ndarray]:
     """The rows to fit on and the rows to test on. No pair of user and item is in both."""
     if split not in SPLITS:
         raise NearkinError(f"the split is {' or '.join(SPLITS)}, not {split!r}")
-    if not 0 < share < 1:
-        raise NearkinError(f"the share to hold out must lie between 0 and 1, not {share!r}")
+    share = checked_share(share, "the share to hold out", 0.2)
     keys = log.table["user"].to_numpy().astype(np.int64) << 32 | log.table["item"].to_numpy()
     if split == "random":
         _, first, pairs = np.unique(keys, return_index=True, return_inverse=True)

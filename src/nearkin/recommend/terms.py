@@ -19,12 +19,15 @@ class Terms(NamedTuple):
     def totals(self, count: int) -> np.ndarray:
         return np.bincount(self.scores, self.amounts, count)
 
+    def take(self, places: np.ndarray) -> "Terms":
+        return Terms(*(column[places] for column in self))
+
     def only(self, scores: np.ndarray, first: int = 0) -> "Terms":
         """The terms of some distinct scores, which are numbered anew from `first`."""
         numbers = np.full(max(self.scores.max(initial=0), scores.max(initial=0)) + 1, -1)
         numbers[scores] = first + np.arange(len(scores))
-        kept = numbers[self.scores] >= 0
-        return Terms(numbers[self.scores[kept]], self.kinds[kept], self.sources[kept], self.amounts[kept])
+        renumbered = self._replace(scores=numbers[self.scores])
+        return renumbered.take(renumbered.scores >= 0)
 
     def leading(self, count: int) -> np.ndarray:
         """The place of each score's largest term."""

@@ -1,5 +1,7 @@
 """Puts terms into the user's own ids and titles: one reason for each item in a list, or every term of one score."""
 
+import math
+
 import numpy as np
 import polars as pl
 
@@ -18,34 +20,28 @@ _PEOPLE_AT_ONCE = 1000
 
 
 def reasons(fitted: Fitted, people: People, lists: Rows) -> pl.Series:
-    """The largest term of each score, as a phrase."""
-    phrases = []
+    """The largest term of each score that speaks for the item, as a phrase. A low rating is never the reason."""
+    phrases, middle = [], np.mean(fitted.ratings.scale or 0)
     for start in range(0, lists.height, _PEOPLE_AT_ONCE):
         rows = np.arange(start, min(start + _PEOPLE_AT_ONCE, lists.height))
         some, part = People(people.users[rows], people.ratings.of(rows), people.tastes), lists.take(rows)
         terms = fitted.list_terms(some, part)
-        terms = Terms(*(column[terms.leading(len(part.ids))] for column in terms))
-        stars = some.ratings.stars_at(part.owners, np.where(terms.kinds == ITEM, terms.sources, -1))
+        terms = terms.take((terms.amounts > 0) | (terms.kinds == POPULAR))
+        stars = _stars(fitted, some, part, terms)
+        leading = terms._replace(amounts=np.where(stars < middle, -np.inf, terms.amounts)).leading(len(part.ids))
+        terms, stars = terms.take(leading), stars[leading]
         for kind, name, rating in zip(terms.kinds.tolist(), _names(fitted, terms), stars.tolist(), strict=True):
-            phrases.append(f"you gave {rating:g} to {name}" if rating == rating else _PHRASES[kind].format(name))
+            own = kind == ITEM and not math.isnan(rating)
+            phrases.append(f"you gave {rating:g} to {name}" if own else _PHRASES[kind].format(name))
     return pl.Series(phrases, dtype=pl.String)
 
 
 def explanation(fitted: Fitted, person: People, item: int, of_rating: bool) -> pl.DataFrame:
     """Every term of one person's score or rating for one item, the largest first."""
     items = np.array([item], np.int32)
-    if of_rating:
-        terms = fitted.rater.rating_terms(person.users, items)
-    else:
-        terms = fitted.list_terms(person, Rows(offsets_of(np.array([1])), items, items))
-    order = np.argsort(-np.abs(terms.amounts), kind="stable")
-    terms = Terms(*(column[order[: max(1, np.count_nonzero(terms.amounts))]] for column in terms))
-    stars, by_users = (
-        person.ratings.stars_at(terms.scores, np.where(terms.kinds == ITEM, terms.sources, -1)),
-        terms.kinds == USER,
-    )
-    neighbours = fitted.ratings.of(terms.sources[by_users])
-    stars[by_users] = neighbours.stars_at(np.arange(by_users.sum()), items)
+    listed = Rows(offsets_of(np.array([1])), items, items)
+    terms = fitted.rater.rating_terms(person.users, items) if of_rating else fitted.list_terms(person, listed)
+    terms = terms.take(np.argsort(-np.abs(terms.amounts), kind="stable")[: max(1, np.count_nonzero(terms.amounts))])
     ids = {ITEM: fitted.catalogue.ids.values, USER: fitted.users.values}
     sources = zip(terms.kinds.tolist(), terms.sources.tolist(), strict=True)
     return pl.DataFrame(
@@ -55,10 +51,19 @@ def explanation(fitted: Fitted, person: People, item: int, of_rating: bool) -> p
                 [str(ids[kind][source]) if kind in ids else None for kind, source in sources], dtype=pl.String
             ),
             "name": _names(fitted, terms),
-            "rating": pl.Series(stars, nan_to_null=True),
+            "rating": pl.Series(_stars(fitted, person, listed, terms), nan_to_null=True),
             "term": terms.amounts,
         }
     )
+
+
+def _stars(fitted: Fitted, people: People, lists: Rows, terms: Terms) -> np.ndarray:
+    """The rating behind each term: the person's own of another item, a neighbour's of this one, or NaN."""
+    stars = people.ratings.stars_at(lists.owners[terms.scores], np.where(terms.kinds == ITEM, terms.sources, -1))
+    if (by_users := terms.kinds == USER).any():
+        users, places = np.unique(terms.sources[by_users], return_inverse=True)
+        stars[by_users] = fitted.ratings.of(users).stars_at(places, lists.ids[terms.scores[by_users]])
+    return stars
 
 
 def _names(fitted: Fitted, terms: Terms) -> list[str]:
