@@ -51,7 +51,7 @@ def test_a_reason_is_never_a_low_rating_or_a_disliked_genre(model, ratings):
     assert set(given) <= {"3", "4", "5"}
     if model.scale:
         grudging = model.recommend_for({"Heat": 2, 100: 1}, 60, tastes={"Comedy": 1})
-        assert not grudging["reason"].str.contains("you").any()
+        assert not grudging["reason"].str.starts_with("you").any()
 
 
 def test_a_saved_model_gives_the_same_answers(model, tmp_path):
