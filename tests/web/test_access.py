@@ -73,7 +73,7 @@ def test_the_command_is_warm_when_it_answers(models, tmp_path):
                 assert client.get("model").status_code == 401
                 client.headers["Authorization"] = "Bearer secret"
                 rows = client.get("model").json()["samples"]
-                for path, some in (("predict", rows[:1]), ("predict", rows * 20), ("explain", rows)):
+                for path, some in (("predict", rows[:1]), ("predict", rows * 2000), ("explain", rows)):
                     assert client.post(path, json={"rows": some}).status_code == 200
         finally:
             server.send_signal(signal.SIGINT)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from importlib import resources
+from importlib import import_module, resources
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -26,6 +26,7 @@ _KINDS = {
     "SpamFilter": "spam",
     "TableModel": "tables",
 }
+_WITHOUT_KERNELS = ("BayesModel", "SpamFilter")
 _PAGES = {"index.html": "/", "docs.html": "/docs"}
 _MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 # The browser itself then refuses anything from the network, and any script that is not one of the page's files.
@@ -75,6 +76,9 @@ def _api_for(name: str, model: Any, links: list[dict[str, str]], has_token: bool
     kind = next((_KINDS[base.__name__] for base in type(model).__mro__ if base.__name__ in _KINDS), None)
     if kind is None:
         raise NearkinError(f"{name} is a {type(model).__name__}, which is not a model that nearkin can serve")
+    if type(model).__name__ not in _WITHOUT_KERNELS:
+        # Until this is loaded the library works in NumPy, and would stop to load, or compile, at some later request.
+        import_module("nearkin.search.kernels.jit")
     app = FastAPI(title=name, version=nearkin.__version__, docs_url=None, redoc_url=None)
     api = Api(app)
     facts = {"name": name, "models": links} | resolve(f"nearkin.web.kinds.{kind}:add_routes")(api, model)
