@@ -8,8 +8,9 @@ import numpy as np
 from nearkin.files.model_file import aligned_empty, is_array
 from nearkin.search.framing import choose_frame
 from nearkin.search.kernels.coding import Codes, Frame, code_points, new_coder, step_count
+from nearkin.search.kernels.gathering import LONGEST_LOOK, new_found
 from nearkin.search.kernels.shortlist import capacity, new_shortlists
-from nearkin.search.kernels.sweep import LONGEST_LOOK, new_found, sweep
+from nearkin.search.kernels.sweep import sweep
 from nearkin.search.kernels.tile import ROWS, TILE, new_query_terms
 from nearkin.search.metrics import Metric, metric_named
 from nearkin.search.records import AS_IS, Nearest, Rows, as_rows, frozen, new_nearest
