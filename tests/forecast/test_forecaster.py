@@ -221,3 +221,10 @@ def test_a_saved_forecaster_gives_the_same_answers(shop, tmp_path):
     pd.testing.assert_frame_equal(
         nearkin.load(tmp_path / "sales.nk").predict(2), forecaster.predict(2), check_exact=True
     )
+
+
+def test_a_frame_s_text_is_read_as_a_file_s_is():
+    days, sales = np.datetime64("2024-01-01") + np.arange(30), 1000 + 100 * (np.arange(30) % 7)
+    spelt = [f"${value}" for value in sales[:-1]]
+    found = Forecaster("day", "sales").fit({"day": days, "sales": [*spelt, "NA"]}).predict()
+    assert found.equals(Forecaster("day", "sales").fit({"day": days[:-1], "sales": sales[:-1]}).predict(1))

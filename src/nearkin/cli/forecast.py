@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from nearkin.files.tables import read_table
 from nearkin.forecast.forecaster import Forecaster
 
 _SHOWN_DAYS = 3
-_SHARED: list[Callable[..., Any]] = [
+_shared_options = options.together(
     click.argument("data", type=options.PATH),
     options.target,
     click.option("--date", metavar="COLUMN", help="The column of dates, if there are several."),
@@ -31,13 +30,7 @@ _SHARED: list[Callable[..., Any]] = [
     click.option("--chart", type=options.OUTPUT, metavar="OUT.png", help="Draw the result, as PNG, SVG or PDF."),
     options.output,
     options.as_json,
-]
-
-
-def _shared_options(command: Any) -> Any:
-    for option in reversed(_SHARED):
-        command = option(command)
-    return command
+)
 
 
 @click.command()

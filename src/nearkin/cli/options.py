@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -78,6 +79,11 @@ def _connect(context: click.Context, _: click.Parameter, address: str | None) ->
 
 
 scheduler = click.option("--scheduler", metavar="ADDRESS", callback=_connect, help="Work on this Dask cluster.")
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Several options as one decorator."""
+    return lambda command: reduce(lambda inner, decorator: decorator(inner), reversed(decorators), command)
 
 
 def model_of_kind(path: Path, kind: type, maker: str) -> Any:

@@ -31,15 +31,6 @@ def _pairs(convert: Callable[[str], Any], example: str) -> Callable[..., dict[st
     return parse
 
 
-def _together(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    def decorate(function: Any) -> Any:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
-
-    return decorate
-
-
 def _opened(_context: click.Context, _argument: click.Parameter, path: Path) -> Recommender:
     return options.model_of_kind(path, Recommender, "nearkin recommend fit")
 
@@ -52,9 +43,9 @@ _model = click.argument("model", type=options.PATH, callback=_opened)
 _n = click.option(
     "-n", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="The length of a list."
 )
-_printing = _together(options.output, options.as_json)
+_printing = options.together(options.output, options.as_json)
 _weights = click.option("--weights", type=options.PATH, metavar="FILE", help="Users, and how much each counts.")
-_reading = _together(
+_reading = options.together(
     click.argument("ratings", type=options.PATH),
     click.option("--plays", type=options.PATH, metavar="FILE", help="A second table, of plays or minutes watched."),
     click.option(
@@ -67,13 +58,13 @@ _reading = _together(
     ),
     click.option("--layout", type=click.Choice(["long", "wide"]), help="A row for each rating, or for each user."),
 )
-_method = _together(
+_method = options.together(
     click.option("--feedback", type=click.Choice(FEEDBACKS), default="auto", help="Implicit: plays, not ratings."),
     click.option("--plain", is_flag=True, help="The textbook's method: the k nearest users vote."),
     click.option("-k", type=click.IntRange(1), metavar="N", help="With --plain, how many users vote.  [default: 5]"),
     click.option("--metric", type=click.Choice(METRICS), help="The distance between users."),
 )
-_newcomer = _together(
+_newcomer = options.together(
     click.option(
         "--rated", multiple=True, metavar="ITEM=RATING", callback=_pairs(float, "Heat=5"), help="A newcomer's rating."
     ),

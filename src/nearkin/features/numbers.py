@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,20 @@ _STRAIGHT = 0.95
 _FILLING_SWEEPS, _WIDEST_FILLING = 3, 300
 # Past the training range, distance grows as a logarithm, from this many standard deviations on.
 _REACH = 2.0
+
+
+class _Curves(NamedTuple):
+    """The knots and heights of all the numbers, laid end to end for `Numbers._interpolated`."""
+
+    inner: np.ndarray  # a row for each number: its knots but for the two ends, padded with infinity
+    starts: np.ndarray  # each number's first knot
+    knots: np.ndarray
+    widths: np.ndarray  # from each knot to the next
+    heights: np.ndarray
+    rises: np.ndarray
+    lows: np.ndarray  # each number's range
+    highs: np.ndarray
+    slopes: np.ndarray  # over that range
 
 
 @dataclass
@@ -56,7 +70,7 @@ class Numbers:
 
     def place(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each number's coordinate, the slot of the knot below it, and how far it is towards the next."""
-        values = cells if self._is_identity(cells.shape[1]) else _taken_apart(cells, self.owners, self.parts)
+        values = _taken_apart(cells, self.owners, self.parts)
         placed = self._interpolated(values)
         missing = np.isnan(values)
         if missing.any():
@@ -75,11 +89,8 @@ class Numbers:
             and (self.guesses is None or is_table(self.guesses, count, count))
         )
 
-    def _is_identity(self, width: int) -> bool:
-        return len(self.owners) == width and self._tables[-1]
-
     @cached_property
-    def _tables(self) -> tuple:
+    def _curves(self) -> _Curves:
         real = np.isfinite(self.knots)
         starts = np.cumsum(self.knot_counts) - self.knot_counts
         lasts = starts + self.knot_counts - 1
@@ -87,10 +98,10 @@ class Numbers:
         inner = np.where(np.arange(self.knots.shape[1]) < self.knot_counts[:, None] - 1, self.knots, np.inf)[:, 1:-1]
         slopes = (heights[lasts] - heights[starts]) / (knots[lasts] - knots[starts])
         ends = knots[starts], knots[lasts]
-        return inner, starts, knots, np.diff(knots), heights, np.diff(heights), ends, slopes, not self.parts.any()
+        return _Curves(inner, starts, knots, np.diff(knots), heights, np.diff(heights), *ends, slopes)
 
     def _interpolated(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        inner, starts, knots, widths, heights, rises, (lows, highs), slopes, _ = self._tables
+        inner, starts, knots, widths, heights, rises, lows, highs, slopes = self._curves
         inside = np.minimum(np.maximum(values, lows), highs)
         slots = starts + (inside[:, :, None] >= inner).sum(axis=2, dtype=np.uint8)
         fractions = (inside - knots[slots]) / widths[slots]
@@ -127,7 +138,7 @@ def _parts_of(column: Column, cells: np.ndarray, even: bool) -> list[float]:
 
 def _taken_apart(cells: np.ndarray, owners: np.ndarray, parts: np.ndarray) -> np.ndarray:
     values = cells[:, owners]
-    for number in np.flatnonzero(parts):
+    for number in parts.nonzero()[0]:
         column = values[:, number]
         # Day 0 was a Thursday, and a week starts on Monday.
         values[:, number] = (

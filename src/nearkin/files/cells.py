@@ -51,6 +51,18 @@ def typed(cells: pl.DataFrame, decimal_comma: bool | None, kinds: Mapping[str, s
     return pl.DataFrame([found.get(column.name, column) for column in cells])
 
 
+def as_numbers(column: pl.Series) -> pl.Series:
+    """Any column as Float64, with nulls for its empty cells and durations in seconds. All else is an error."""
+    if column.dtype == pl.Duration:
+        column = column.dt.total_milliseconds() / 1000
+    elif not column.dtype.is_numeric() and column.dtype != pl.Boolean:
+        column = typed(column.cast(pl.String).to_frame(), None, {column.name: NUMBER}).to_series()
+    column = column.cast(pl.Float64).fill_nan(None)
+    if len(huge := (column.abs() > 1e30).arg_true()):
+        raise RowError(huge[0], f"holds {column[huge[0]]} in column {column.name!r}, which is too large to be meant")
+    return column
+
+
 def plain_numbers(cells: pl.DataFrame, decimal_comma: bool | None) -> list[pl.Series]:
     """The quick way, for the columns of text in which every cell is missing, or a number as a program writes it."""
     found: dict[str, pl.Series] = {}

@@ -78,7 +78,12 @@ def to_series(values: Any, name: str = "") -> pl.Series:
 
 def like_input(result: pl.DataFrame, source: Any) -> Any:
     """The result as a pandas frame if the caller passed one, and otherwise as it is."""
-    if not is_pandas(source):
+    return in_library(result, is_pandas(source))
+
+
+def in_library(result: pl.DataFrame, pandas: bool) -> Any:
+    """The result as a pandas frame if that is wanted and the program uses pandas, and otherwise as it is."""
+    if not pandas or "pandas" not in sys.modules:
         return result
     columns = {column.name: column.to_list() if column.dtype.is_nested() else column.to_numpy() for column in result}
     return sys.modules["pandas"].DataFrame(columns)

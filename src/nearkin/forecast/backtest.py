@@ -92,10 +92,8 @@ def _forecasts(
         table = table.with_columns(actual=np.where(rose, "up", "down"), **calls(estimates.centres))
         rules = {"": estimates.centres > 0.5} | naive_directions(series, targets, steps)
         return table.with_columns(**{_LOSS + name: (said != rose) * 1.0 for name, said in rules.items()})
-    record, levels = (
-        intervals.Record(targets, estimates, series.values[targets]),
-        [(1 - coverage) / 2, (1 + coverage) / 2],
-    )
+    record = intervals.Record(targets, estimates, series.values[targets])
+    levels = [(1 - coverage) / 2, (1 + coverage) / 2]
     bounds = intervals.quantiles(record, estimates[tested], origins[tested], bands(horizons)[0], levels)
     prediction = intervals.predictions(estimates[tested])
     seasons = sorted({*recipe.frequency.seasons, *recipe.seasons})

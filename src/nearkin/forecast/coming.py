@@ -1,6 +1,6 @@
 """Works out which days to forecast, and checks that what should be known about them is."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -46,20 +46,25 @@ def questions(history: History, steps: Any, notes: Notes) -> Iterator[Question]:
             raise NearkinError(
                 f"there is no history{of_series(strangers.select(keys).row(0))}; supply it, or remove those rows"
             )
+    asked = None if frame is None else _by_series(frame.sort(history.date), history.by)
+    extras = [_by_series(extra, history.by) for extra in history.extras]
     for name, past, coming in history.groups():
-        if frame is not None:
-            names = dict(zip(history.by, name, strict=True))
-            coming = frame.filter(True, *(pl.col(key).eq_missing(names[key]) for key in keys)).sort(history.date)
-            if coming.is_empty():
-                continue
-        count = steps or len(coming) or 1
-        if len(past) < max(FEWEST_ROWS, count):
-            notes.too_short(
-                name, len(past), max(FEWEST_ROWS, count), f"a forecast of {count} steps" if count > 1 else "a forecast"
-            )
+        if asked and (coming := asked(name)).is_empty():
             continue
-        yield _question(history, name, past, coming[:count], count, notes)
+        count = steps or len(coming) or 1
+        if len(past) < (needed := max(FEWEST_ROWS, count)):
+            notes.too_short(name, len(past), needed, f"a forecast of {count} steps" if count > 1 else "a forecast")
+            continue
+        narrowed = replace(history, extras=[extra(name) for extra in extras])
+        yield _question(narrowed, name, past, coming[:count], count, notes)
     notes.check()
+
+
+def _by_series(table: pl.DataFrame, by: list[str]) -> Callable[[tuple], pl.DataFrame]:
+    """Looks up a series' rows by its name. A table that lacks some of the `by` columns serves several series."""
+    places = [place for place, key in enumerate(by) if key in table.columns]
+    parts = table.partition_by([by[place] for place in places], as_dict=True) if places else {(): table}
+    return lambda name: parts.get(tuple(name[place] for place in places), table.clear())
 
 
 def _question(

@@ -1,6 +1,5 @@
 """`Forecaster`."""
 
-import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from numbers import Real
@@ -11,7 +10,7 @@ import polars as pl
 
 from nearkin.errors import NearkinError, checked_count, checked_share
 from nearkin.files.atomic import PathLike
-from nearkin.files.frames import is_pandas, like_input
+from nearkin.files.frames import in_library, is_pandas
 from nearkin.files.model_file import State, write_model
 from nearkin.forecast.backtest import Backtest, run_backtest
 from nearkin.forecast.coming import PLACE, questions
@@ -50,7 +49,7 @@ class Forecaster:
         public_holidays(country, 2000, 2000)  # refuses an unknown code at once
         self.options = Options(date, target, _list(by), country, _list(known), _list(ignore), direction, day_first)
         self._history: History | None = None
-        self._sample: Any = None  # an empty pandas frame, if results should be such frames
+        self._wants_pandas = False
 
     def fit(self, history: Any, extra: Any = None) -> Self:
         """Take a frame, or a file, of dates and values. Rows at its end whose target is empty are the coming days.
@@ -63,7 +62,7 @@ class Forecaster:
             notes = Notes(tidied)
             notes.too_short(name, len(past))
             notes.check()
-        self._history, self._sample = tidied, history.iloc[:0].copy() if is_pandas(history) else None
+        self._history, self._wants_pandas = tidied, is_pandas(history)
         return self
 
     def predict(
@@ -109,19 +108,17 @@ class Forecaster:
             rows, summary = run_backtest(
                 tidied, last, checked_count(steps, "steps"), checked_share(coverage, "coverage")
             )
-        return Backtest(like_input(rows, self._sample if history is None else history), summary)
+        return Backtest(in_library(rows, self._wants_pandas if history is None else is_pandas(history)), summary)
 
     def save(self, path: PathLike) -> None:
         """Write the settings and the history to a model file, which `nearkin.load` and `nearkin forecast` open."""
-        write_model(path, "forecaster", {"history": self.history.state(), "pandas": self._sample is not None})
+        write_model(path, "forecaster", {"history": self.history.state(), "pandas": self._wants_pandas})
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         history = History.from_state(state["history"])
         forecaster = cls(**vars(history.options))
-        forecaster._history = history
-        if state["pandas"] and "pandas" in sys.modules:
-            forecaster._sample = sys.modules["pandas"].DataFrame()
+        forecaster._history, forecaster._wants_pandas = history, bool(state["pandas"])
         return forecaster
 
     @property
@@ -139,7 +136,7 @@ class Forecaster:
 
     def _result(self, tables: list[pl.DataFrame], steps: Any) -> Any:
         table = pl.concat(tables, how="diagonal_relaxed").sort(PLACE, maintain_order=True).drop(PLACE)
-        return like_input(table, steps if hasattr(steps, "columns") else self._sample)
+        return in_library(table, is_pandas(steps) if hasattr(steps, "columns") else self._wants_pandas)
 
 
 def _list(names: Names) -> list[str]:

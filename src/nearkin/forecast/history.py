@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.errors import NearkinError
+from nearkin.files.cells import as_numbers
 from nearkin.files.dates import is_day_first
 from nearkin.files.model_file import State
 from nearkin.files.names import find_column
@@ -56,7 +57,7 @@ class History:
         if clash := set(by) & {date, *RESULT_NAMES}:
             raise NearkinError(f"the column {clash.pop()!r} cannot name the series; choose another, or rename it")
         day_first = is_day_first(table[date]) if options.day_first is None else options.day_first
-        table = table.with_columns(sheets.as_numbers(table[target]))
+        table = table.with_columns(as_numbers(table[target]))
         table = sheets.as_known(sheets.with_dates(table, date, clock, day_first), [*by, date])
         sheets.refuse_repeats(table, date, by, may_split=True)
         history = cls(replace(options, by=by, day_first=day_first), date, target, clock, table, [])
@@ -90,10 +91,8 @@ class History:
         )
         if self.date not in table.columns:
             table = table.rename({sheets.date_column(table): self.date})
-        by, clock = (
-            [name for name in self.by if name in table.columns],
-            self.clock if self.clock in table.columns else None,
-        )
+        by = [name for name in self.by if name in table.columns]
+        clock = self.clock if self.clock in table.columns else None
         table = sheets.with_dates(table, self.date, clock, self.options.day_first).drop(self.target, strict=False)
         table = sheets.as_known(table.with_columns(self._typed(table)), [*by, self.date])
         sheets.refuse_repeats(table, self.date, by)
@@ -170,7 +169,7 @@ class History:
                     raise NearkinError(f"there is no history of {odd[0]!r}; supply it, or remove those rows")
                 yield names
             elif kind is not None:
-                yield sheets.as_text(column) if kind == pl.String else sheets.as_numbers(column)
+                yield sheets.as_text(column) if kind == pl.String else as_numbers(column)
 
 
 def _target_column(table: pl.DataFrame, target: str | None, keys: list[str | None]) -> str:

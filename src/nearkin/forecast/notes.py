@@ -2,9 +2,9 @@
 
 import logging
 import re
-from collections.abc import Iterable
 
 from nearkin.errors import NearkinError
+from nearkin.files.names import listed
 from nearkin.forecast.history import FEWEST_ROWS, History
 from nearkin.forecast.recipe import Recipe
 from nearkin.forecast.sheets import of_series
@@ -46,15 +46,12 @@ class Notes:
         for reason in dict.fromkeys(self.left_out.values()):
             names = [name for name, why in self.left_out.items() if why == reason]
             cause = re.sub(r"\bit\b", "each", reason) if len(names) > 1 else reason
-            _logger.warning(f"Left out {_listed(names)}: {cause}. Name a column with --known if it is known in advance")
+            advice = "Name a column with --known if it is known in advance"
+            _logger.warning(f"Left out {listed(list(map(repr, names)))}: {cause}. {advice}")
         if self.unsupplied:
             _logger.warning(
-                f"Forecast without {_listed(self.unsupplied)}, which the coming days lack. "
+                f"Forecast without {listed(list(map(repr, self.unsupplied)))}, which the coming days lack. "
                 f"To use them, supply rows for those days with {self._history.target!r} empty"
             )
         if self._short:
             _logger.warning(f"Skipped {len(self._short):,} series; {self._short[0]}")
-
-
-def _listed(names: Iterable[str]) -> str:
-    return ", ".join(map(repr, names))

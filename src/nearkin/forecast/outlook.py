@@ -7,7 +7,7 @@ from nearkin.forecast import intervals
 from nearkin.forecast.coming import PLACE, Question
 from nearkin.forecast.history import History
 from nearkin.forecast.recipe import unsqueeze
-from nearkin.forecast.walk import FIRST_ORIGIN, Fitted, bands, checkpoints, horizons_within, walk
+from nearkin.forecast.walk import FIRST_ORIGIN, Checkpoint, bands, checkpoints, horizons_within, walk
 
 _GROWTH = 1.3
 _WINDOW_IN_BANDS = 10
@@ -52,10 +52,10 @@ def similar_days(history: History, question: Question, count: int) -> pl.DataFra
         history.options.direction,
         (np.arange(known, len(rows)), np.full(len(horizons), known), horizons),
     )
-    fitted = Fitted(series, known, trust, direction)
-    vote, recipe = fitted.vote(*queries), fitted.recipe
+    checkpoint = Checkpoint(series, known, trust, direction)
+    vote, recipe = checkpoint.vote(*queries), checkpoint.recipe
     implied = vote.implied if direction else np.maximum(unsqueeze(vote.implied, recipe.scale), recipe.floor)
-    closed, closing = fitted.closed(*queries)
+    closed, closing = checkpoint.closed(*queries)
     if closing is not None:  # on a closed day, what matters is that the similar days were closed
         for field, replacement in zip(vote, closing, strict=True):
             field[closed] = replacement[closed]

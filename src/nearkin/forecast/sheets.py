@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from nearkin.errors import NearkinError, RowError
+from nearkin.files.cells import as_numbers
 from nearkin.files.dates import AmbiguousDatesError, looks_like_dates, to_dates
 from nearkin.files.frames import is_pandas, to_polars
 from nearkin.files.names import find_column
@@ -65,17 +66,6 @@ def with_dates(table: pl.DataFrame, date: str, clock: str | None, day_first: boo
     if len(undated := (dates.is_null() & ~empty).arg_true()):
         raise RowError(undated[0], f"has no date in column {date!r}; fill it in or remove the row")
     return table.with_columns(dates).filter(~empty)
-
-
-def as_numbers(column: pl.Series) -> pl.Series:
-    if column.dtype == pl.String:
-        column = column.str.strip_chars().replace("", None)
-    numbers = column.cast(pl.Float64, strict=False).fill_nan(None)
-    wrong = numbers.is_infinite() | (numbers.is_null() & column.is_not_null() & (column.dtype == pl.String))
-    if wrong.any():
-        row = wrong.arg_true()[0]
-        raise RowError(row, f"holds {column[row]!r} in column {column.name!r}; supply a number, or leave it empty")
-    return numbers
 
 
 def as_text(column: pl.Series) -> pl.Series:

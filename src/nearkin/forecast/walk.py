@@ -57,7 +57,7 @@ def horizons_within(band: int, rows: np.ndarray) -> np.ndarray:
     return band - (rows * _GOLDEN % 1 * (band - band // 2)).astype(np.int64)
 
 
-class Fitted:
+class Checkpoint:
     """What is learnt at one checkpoint. It answers queries whose origins are no earlier."""
 
     def __init__(self, series: Series, checkpoint: int, trust: np.ndarray, direction: bool) -> None:
@@ -138,11 +138,11 @@ def walk(
     estimates = Estimates.empty(len(targets))
     for checkpoint in np.unique(learnt):
         now = learnt == checkpoint
-        fitted = Fitted(series.head(targets[now].max() + 1), int(checkpoint), trust, direction)
-        recipe = fitted.recipe
+        known = Checkpoint(series.head(targets[now].max() + 1), int(checkpoint), trust, direction)
+        recipe = known.recipe
         estimates.scales[now], estimates.floors[now] = recipe.scale, recipe.floor
         estimates.zero_is_closed[now] = recipe.zero_is_closed
         queries = targets[now], origins[now], horizons[now]
-        estimates.centres[now], estimates.spreads[now] = fitted.vote(*queries)[:2]
-        estimates.closed[now] = fitted.closed(*queries)[0]
+        estimates.centres[now], estimates.spreads[now] = known.vote(*queries)[:2]
+        estimates.closed[now] = known.closed(*queries)[0]
     return estimates

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.learn.maps import ExampleMap
-from nearkin.learn.nearest_model import NearestModel
+from nearkin.learn.nearest_model import NearestModel, sampled
 from nearkin.learn.scoring import error_of, label_texts
 from nearkin.learn.table_model import TableModel
 from nearkin.learn.validation import Evaluation, Trial
@@ -38,7 +38,7 @@ def errors_by_k(evaluation: Evaluation) -> Curves:
     models = [trial.model for trial in evaluation.trials if isinstance(trial.model, NearestModel)]
     used, most = {model.k for model in models}, min(model.examples.index.next_id for model in models)
     ks = sorted(k for k in {*_LADDER, *used} if k <= min(most, max(32, 2 * max(used))))
-    samples = [_sample(trial.tested, _ROWS_FOR_K // len(models)) for trial in evaluation.trials]
+    samples = [sampled(trial.tested, _ROWS_FOR_K // len(models) or 1) for trial in evaluation.trials]
     points = [model.encode(evaluation.rows[rows]) for model, rows in zip(models, samples, strict=True)]
     truth = evaluation.truth[np.concatenate(samples)]
 
@@ -60,7 +60,7 @@ def worst_mistakes(evaluation: Evaluation, count: int) -> list[Mistake]:
         if model.classes is None:
             rows, badness = trial.tested, np.abs(trial.predictions - truth)
             rows, badness = rows[badness > 0], badness[badness > 0]
-        elif len(rows := _sample(trial.tested[truth != label_texts(trial.predictions)], _MISTAKES_JUDGED)):
+        elif len(rows := sampled(trial.tested[truth != label_texts(trial.predictions)], _MISTAKES_JUDGED)):
             chances = model.outcome(evaluation.rows[rows])
             is_true = evaluation.truth[rows, None] == label_texts(model.classes)
             badness = chances.max(axis=1) - (chances * is_true).sum(axis=1)
@@ -97,7 +97,3 @@ def _predict(model: NearestModel, k: int, kernel: str, points: np.ndarray) -> np
     if isinstance(model, TableModel) and model.vote:
         model = replace(model, vote=replace(model.vote, k=k, kernel=kernel))
     return model.decided(model.tallied(model.ballots(points)))
-
-
-def _sample(numbers: np.ndarray, count: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(0).choice(numbers, min(max(count, 1), len(numbers)), replace=False))

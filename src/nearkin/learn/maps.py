@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from nearkin.learn.nearest_model import NearestModel
+from nearkin.learn.nearest_model import NearestModel, sampled
 from nearkin.search.index import Index
 
 _POINTS_ON_A_MAP, _ANCHORS = 1200, 6
@@ -23,7 +23,7 @@ class ExampleMap:
     def of(cls, model: NearestModel, others: np.ndarray | None = None) -> Self:
         """A sample of the examples, and any other points that `model.encode` returned, placed by t-SNE."""
         counted = np.flatnonzero(model.examples.points >= 0)
-        rows = np.sort(np.random.default_rng(0).choice(counted, min(_POINTS_ON_A_MAP, len(counted)), replace=False))
+        rows = sampled(counted, _POINTS_ON_A_MAP)
         points = model.examples.index.points(model.examples.points[rows]).astype(np.float64)
         places = _flattened(points if others is None else np.concatenate([points, others]))
         return cls(rows, places[: len(rows)], len(counted), places[len(rows) :], Index(points))

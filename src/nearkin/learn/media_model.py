@@ -27,7 +27,6 @@ from nearkin.search.exclusion import Exclude
 from nearkin.search.matrices import column_names
 
 PLANES = "hyperplane"
-_SHARES_AT_ONCE = 1 << 22
 
 
 @dataclass
@@ -66,13 +65,6 @@ class MediaModel(NearestModel):
 
     def encode(self, rows: Any) -> np.ndarray:
         return self._for_each(rows, lambda batch: self.coder.encode(batch, self.examples.index))
-
-    def predict(self, rows: Any) -> np.ndarray:
-        if self.classes is None:
-            return self.outcome(rows)
-        points, step = self.encode(rows), _SHARES_AT_ONCE // max(len(self.classes), 4 * self.k) + 1
-        parts = (points[start : start + step] for start in range(0, len(points), step))
-        return np.concatenate([self.classes[self.examples.outcome(self.ballots(part)).argmax(1)] for part in parts])
 
     def ballots(self, points: np.ndarray, exclude: Exclude | None = None) -> Ballots:
         if self.kernel != PLANES:

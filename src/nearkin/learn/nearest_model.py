@@ -90,8 +90,7 @@ class NearestModel(Model):
 
     @cached_property
     def sampled_points(self) -> np.ndarray:
-        count = len(self.examples.masses)
-        return np.sort(np.random.default_rng(0).choice(count, min(count, _SAMPLE), replace=False))
+        return sampled(np.arange(len(self.examples.masses)), _SAMPLE)
 
     def _batches(self, rows: Any) -> Iterator[Ballots]:
         """The vote on some of the rows at a time, so that memory does not grow as rows times neighbours or classes."""
@@ -125,6 +124,11 @@ class NearestModel(Model):
     @classmethod
     def _restored(cls, state: State) -> dict[str, Any]:
         return {"examples": Examples.from_state(state["examples"])}
+
+
+def sampled(numbers: np.ndarray, count: int) -> np.ndarray:
+    """Up to `count` of the numbers, in order: at random, but the same each time."""
+    return np.sort(np.random.default_rng(0).choice(numbers, min(count, len(numbers)), replace=False))
 
 
 def untuned_vote(settings: Settings, examples: Examples) -> tuple[int, str]:

@@ -65,13 +65,9 @@ class Table:
         return Examples(Index(points, metric), self.distinct.points, self.targets, self.weights, self.class_count)
 
 
+@one_blas_thread()
 def tune(table: Table, settings: Settings, fixed: Geometry | None) -> Tuned:
     """`fixed` is the geometry for a metric that cannot be learnt."""
-    with one_blas_thread():
-        return _tuned(table, settings, fixed)
-
-
-def _tuned(table: Table, settings: Settings, fixed: Geometry | None) -> Tuned:
     outputs, metric = table.distinct.outputs, settings.metric or "euclidean"
     size, unit = len(outputs), float(table.distinct.masses.mean())
     sample, masses = table.cells.take(slice(size)), table.distinct.masses[:size] / unit

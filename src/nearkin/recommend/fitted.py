@@ -145,13 +145,9 @@ class Fitted:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        users, catalogue, ratings = (
-            Ids(state["users"]),
-            Catalogue.from_state(state["catalogue"]),
-            Ratings(**state["ratings"]),
-        )
+        users, catalogue = Ids(state["users"]), Catalogue.from_state(state["catalogue"])
+        ratings = replace(Ratings(**state["ratings"]), item_count=len(catalogue.ids))
         weights = state["weights"] and ItemWeights.from_state(state["weights"])
-        ratings = replace(ratings, item_count=len(catalogue.ids))
         require_sound(fitted := cls(Method(**state["method"]), users, catalogue, ratings, state["popularity"], weights))
         return fitted
 

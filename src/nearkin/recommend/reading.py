@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 
 from nearkin.errors import NearkinError, RowError
-from nearkin.files import cells
 from nearkin.files.atomic import PathLike
+from nearkin.files.cells import as_numbers
 from nearkin.files.frames import is_pandas, to_polars, to_series
 from nearkin.files.names import are_numbered, find_column, folded, listed
 from nearkin.files.streams import opened, utf8_blocks
@@ -91,15 +91,6 @@ def read_events(
             table, users, items = _sheet(table, roles, first)
             return _events(table, feedback, users, items)
         return _events(_long(table, roles), feedback)
-
-
-def as_numbers(column: pl.Series) -> pl.Series:
-    """Float64 values, and nulls for the empty cells. Anything else is an error that names it."""
-    if not column.dtype.is_numeric() and column.dtype != pl.Boolean:
-        column = cells.typed(column.cast(pl.String).to_frame(), None, {column.name: cells.NUMBER}).to_series()
-    column = column.cast(pl.Float64).fill_nan(None)
-    _refuse(column.abs() > 1e30, column, f"holds {{}} in column {column.name!r}, which is too large to be meant")
-    return column
 
 
 def _with_index(frame: Any, layout: str | None) -> tuple[Any, str | None]:
@@ -194,7 +185,7 @@ def _with_feedback(table: pl.DataFrame, feedback: Feedback) -> pl.DataFrame:
 def _refuse(wrong: pl.Series, values: pl.Series, problem: str) -> None:
     if wrong.any():
         row = wrong.arg_true()[0]
-        raise RowError(row, problem.replace("{}", str(values[row])) if "{}" in problem else problem.format(values[row]))
+        raise RowError(row, problem.format(values[row]))
 
 
 def read_weights(source: Any) -> tuple[pl.Series, np.ndarray]:

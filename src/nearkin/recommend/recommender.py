@@ -1,7 +1,6 @@
 """`Recommender`: the public face, which speaks in the user's own ids and titles."""
 
 import logging
-import sys
 from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any, Self
@@ -11,8 +10,9 @@ import polars as pl
 
 from nearkin.errors import NearkinError, checked_count
 from nearkin.files.atomic import PathLike
-from nearkin.files.frames import is_pandas, like_input
+from nearkin.files.frames import in_library, is_pandas, like_input
 from nearkin.files.model_file import State, write_model
+from nearkin.files.names import listed
 from nearkin.recommend import wording
 from nearkin.recommend.catalogue import Catalogue
 from nearkin.recommend.fitted import Fitted, Method, People
@@ -48,10 +48,8 @@ class Recommender:
             raise NearkinError(
                 "k counts the users who vote in the textbook's method; ask for plain too, or leave k out"
             )
-        self._feedback, self._method = (
-            feedback,
-            Method(bool(plain), _TEXTBOOK_K if k is None else checked_count(k, "k"), metric),
-        )
+        self._feedback = feedback
+        self._method = Method(bool(plain), _TEXTBOOK_K if k is None else checked_count(k, "k"), metric)
         self._known: Fitted | None = None
         self._wants_pandas = False
 
@@ -221,8 +219,7 @@ class Recommender:
         return self._known
 
     def _frame(self, columns: Any) -> Any:
-        pandas = sys.modules.get("pandas") if self._wants_pandas else None
-        return like_input(pl.DataFrame(columns), pandas and pandas.DataFrame())
+        return in_library(pl.DataFrame(columns), self._wants_pandas)
 
     def _listing(self, items: np.ndarray) -> Any:
         return self._frame(self._fitted.catalogue.table(items, users=self._fitted.ratings.counts[items]))
@@ -303,8 +300,5 @@ def _numbers(ids: Any, role: str, find: Callable[[Any], np.ndarray], unknown: Ca
         strangers = as_ids(ids).filter(numbers < 0).unique(maintain_order=True)
         if (numbers < 0).all():
             raise unknown(strangers[0])
-        named = ", ".join(map(repr, strangers[:5])) + (
-            f" and {len(strangers) - 5:,} more" if len(strangers) > 5 else ""
-        )
-        logging.getLogger("nearkin").warning(f"Nothing is known of {role} {named}.")
+        logging.getLogger("nearkin").warning(f"Nothing is known of {role} {listed(list(map(repr, strangers)))}.")
     return numbers
