@@ -105,7 +105,7 @@ def indexes(random):
     yield "index-unprepared", edited
     yield "index-sparse", nearkin.Index(sparse.csr_array(points * (points > 1)), "cosine")
     with patch.object(segment, "_LARGE", 0):  # only a large index is saved with its strategy
-        yield "index-screen-2", nearkin.Index(points[np.arange(110) % 100, :12])
+        yield "index-screen-2", nearkin.Index(points[np.arange(110) % 100, :16])
         yield "index-tree", nearkin.Index(points[:, :3])
         yield "index-bits", nearkin.Index(points > 0, "hamming")
 

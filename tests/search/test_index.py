@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 
 import numpy as np
 import oracle
@@ -94,7 +95,7 @@ def test_a_row_is_not_its_own_neighbour_but_its_twins_are(strategy):
 
 def test_many_identical_rows_are_searched_once():
     index = Index(np.ones((200_000, 16), np.float32))
-    assert len(index._segments[0]._prepared.strategy.parts[1].tiles) == 1
+    assert len(index._segments[0]._prepared.strategy.parts[0].ids) == 1
     assert index.search(None, 2)[1][[0, 1, -1]].tolist() == [[1, 2], [0, 2], [0, 1]]
 
 
@@ -111,6 +112,18 @@ def test_the_index_owns_its_points(strategy):
     points[:] = 0
     index.points()[:] = 0
     assert_same(index.search(queries, 3), expected)
+
+
+@pytest.mark.parametrize("width", [3, 8, 64])
+def test_building_takes_one_copy_of_the_points_and_owns_it(width):
+    points = np.random.default_rng(0).random((200_000, width))
+    expected = Index(points).search(first := points[:3].copy(), 2)
+    tracemalloc.start()
+    index, peak = Index(points), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak <= points.nbytes + 1.5 * points.size + 32 * len(points)
+    points[:] = 0
+    assert_same(index.search(first, 2), expected)
 
 
 def test_a_read_only_memory_map_is_not_copied(tmp_path):

@@ -21,6 +21,8 @@ _WORK_OF_LOADING = 3 * 10**8
 _WORK_OF_A_CALL = 5 * 10**4
 # Above this many values a segment is prepared at once, and saved prepared, so that no search has to wait.
 _LARGE = 1 << 20
+# Up to this many values, measuring them all costs less than coding a query for the screen.
+_FEW_VALUES = 1200
 _STRATEGIES = {
     "screen": "nearkin.search.screen:Screen",
     "tree": "nearkin.search.tree:Tree",
@@ -156,5 +158,6 @@ def choose_strategy(points: np.ndarray, distinct: int, metric: Metric) -> str:
     if code in (records.HALF_SQUARED, records.NEGATIVE_DOT):
         return "screen"
     if code in (records.EUCLIDEAN, records.MANHATTAN):
-        return "tree" if width <= max(3, math.log2(distinct) - 8.5) else "screen"
+        widest = max(6, math.log2(distinct) - 8.5, _FEW_VALUES / distinct)
+        return "tree" if width <= widest else "screen"
     return "tree"
