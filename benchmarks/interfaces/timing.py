@@ -75,7 +75,7 @@ def _command(command, made=None):
             shutil.rmtree(made) if Path(made).is_dir() else Path(made).unlink(missing_ok=True)
         assert shell(command) or made, f"{command} printed nothing"
 
-    return best_of(run, repeats=3, patience=1)[0]
+    return best_of(run, repeats=2, patience=1)[0]
 
 
 def _served(command, route, body):

@@ -105,6 +105,9 @@ def add_routes(api: Api, model: Recommender) -> dict[str, Any]:
         listed = model.recommend_for(question.who(), question.n, tastes=question.tastes, allow=question.allow)
         return {"items": _lines(listed)}
 
+    if user is not None:  # a known user's list takes other code than the example does
+        recommend(Recommend.model_validate({"user": user}))
+
     @api.post("/explain", {"ratings": ratings, "item": _lines(model.ask(2))[-1]["item"]})
     def explain(question: Explain) -> Terms:
         """The terms that add up to an item's score in a list, or to a predicted rating."""
