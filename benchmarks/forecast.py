@@ -1,6 +1,6 @@
 """Forecasts against the naive rules, boosting and statsforecast's AutoETS.
 
-    python -m benchmarks.forecast [daily] [speed] [m4] [verdicts] [--earlier]
+    python -m benchmarks.forecast [daily] [speed] [single] [m4] [verdicts] [--earlier]
 
 `--earlier` drops each set's test period and scores the period before it, which is where settings are chosen.
 """
@@ -19,6 +19,13 @@ from nearkin.files.tables import read_table
 
 SERIES = DATA / "series"
 YEAR, HOURS_AHEAD = 365, 48
+# Name: rows, their unit, the season and the steps ahead.
+SINGLE = {
+    "12 months from 60": (60, "M", 12, 12),
+    "7 days from 100": (100, "D", 7, 7),
+    "28 days from 3,000": (3000, "D", 7, 28),
+    "48 hours from 1,000": (1000, "h", 24, 48),
+}
 
 
 def daily_set(name, earlier):
@@ -101,6 +108,32 @@ def speed(earlier):
     return markdown_table(["Set", "AutoETS error", "AutoETS, s", "nearkin, s", "Ratio"], lines)
 
 
+def single_seconds(name):
+    """One forecast with intervals, fit included, from a season on a trend with 5% noise."""
+    count, unit, season, steps = SINGLE[name]
+    waves = 1 + 0.3 * np.sin(np.arange(count) * 2 * np.pi / season)
+    values = np.linspace(100, 130, count) * waves * np.random.default_rng(0).lognormal(0, 0.05, count)
+    history = pl.DataFrame(
+        {"date": (np.datetime64("2015-01-05", unit) + np.arange(count)).astype("M8[ms]"), "y": values}
+    )
+    from statsforecast.models import AutoETS
+
+    fitted = Forecaster().fit(history)
+    return [
+        best_of(work, 7)[0]
+        for work in (
+            lambda: AutoETS(season_length=season).forecast(values, steps, level=[90]),
+            lambda: Forecaster().fit(history).predict(steps),
+            lambda: fitted.predict(steps),
+        )
+    ]
+
+
+def single(earlier):
+    lines = [[name, *(f"{1000 * seconds:.0f}" for seconds in in_own_process(single_seconds, name))] for name in SINGLE]
+    return markdown_table(["Forecast", "AutoETS, ms", "nearkin, ms", "Asked again, ms"], lines)
+
+
 def m4_set(earlier):
     train, test = (
         [np.array([cell for cell in line.replace('"', "").split(",")[1:] if cell], float) for line in text.split()[1:]]
@@ -168,7 +201,7 @@ def verdicts(earlier):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (daily, speed, m4, verdicts)}
+    parts = {part.__name__: part for part in (daily, speed, single, m4, verdicts)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--earlier", action="store_true")

@@ -115,38 +115,35 @@ def noise() -> str:
     )
 
 
-def _our_seconds() -> list[tuple[float, float]]:
-    results = []
-    for name in TIMED:
-        train, targets, test, _, classes = split(name)
-        estimator(classes).fit(train, targets)
-        seconds, model = best_of(lambda: estimator(classes).fit(train, targets))  # noqa: B023
+def _timed(name: str, contender: str) -> tuple[float, float, float]:
+    """The seconds to fit, to predict 1,000 rows, and to predict one."""
+    from sklearn import ensemble, model_selection, neighbors
+
+    train, targets, test, _, classes = split(name)
+    kind, test = "Classifier" if classes else "Regressor", test.sample(1000, replace=True, random_state=0)
+    grid = {"n_neighbors": range(1, 31), "weights": ["uniform", "distance"]}
+    model = {
+        "nearkin": estimator(classes),
+        "GridSearchCV": model_selection.GridSearchCV(getattr(neighbors, f"KNeighbors{kind}")(), grid, cv=5),
+        "Boosting": getattr(ensemble, f"HistGradientBoosting{kind}")(random_state=0),
+    }[contender]
+    if contender == "nearkin":
         row = test.iloc[0].to_dict()
-        results.append((seconds, best_of(lambda: model.predict(row), 500)[0]))  # noqa: B023
-    return results
-
-
-def _grid_seconds() -> list[float]:
-    from sklearn.model_selection import GridSearchCV
-    from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-
-    results = []
-    for name in TIMED:
-        train, targets, test, _, classes = split(name)
-        known = np.nan_to_num(standardised(train, test)[0])
-        grid = {"n_neighbors": range(1, 31), "weights": ["uniform", "distance"]}
-        search = GridSearchCV(KNeighborsClassifier() if classes else KNeighborsRegressor(), grid, cv=5)
-        results.append(best_of(lambda: search.fit(known, targets), patience=1)[0])  # noqa: B023
-    return results
+        model.fit(train, targets).predict(pd.concat([test] * 20))  # loads the kernels
+    else:
+        train, test = map(np.nan_to_num, standardised(train, test))
+        row = test[:1]
+    fitting = best_of(lambda: model.fit(train, targets), patience=1)[0]
+    return fitting, best_of(lambda: model.predict(test), 5)[0], best_of(lambda: model.predict(row), 200)[0]
 
 
 def speed() -> str:
-    figures = zip(TIMED, in_own_process(_our_seconds), in_own_process(_grid_seconds), strict=True)
-    lines = [
-        [name, f"{ours:.2f} s", f"{theirs:.2f} s", f"{ours / theirs:.2f}", f"{1000 * one:.2f} ms"]
-        for name, (ours, one), theirs in figures
-    ]
-    return markdown_table(["Table", "nearkin's fit", "GridSearchCV", "Ratio", "One row, from a dict"], lines)
+    contenders, lines = ("nearkin", "GridSearchCV", "Boosting"), []
+    for name in TIMED:
+        figures = np.array([in_own_process(_timed, name, contender) for contender in contenders]).T
+        formats = zip(figures * [[1], [1000], [1000]], (".2f", ".1f", ".2f"), strict=True)
+        lines.append([name, *(" / ".join(format(value, form) for value in values) for values, form in formats)])
+    return markdown_table(["Table", "Fit, s", "1,000 rows, ms", "One row, ms"], lines)
 
 
 def _million() -> tuple[float, float, float]:

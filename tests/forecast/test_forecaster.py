@@ -228,3 +228,13 @@ def test_a_frame_s_text_is_read_as_a_file_s_is():
     spelt = [f"${value}" for value in sales[:-1]]
     found = Forecaster("day", "sales").fit({"day": days, "sales": [*spelt, "NA"]}).predict()
     assert found.equals(Forecaster("day", "sales").fit({"day": days[:-1], "sales": sales[:-1]}).predict(1))
+
+
+def test_an_earlier_question_changes_no_later_answer():
+    random = np.random.default_rng(0)
+    warmth = random.normal(15, 5, 66)
+    table = pl.DataFrame({"day": np.datetime64("2024-01-01") + np.arange(66), "warmth": warmth})
+    history = table[:60].with_columns(sales=100 + warmth[:60] + random.normal(0, 4, 60))
+    asked = Forecaster("day", "sales").fit(history)
+    for steps in (3, 6, table[60:], 6):
+        assert asked.predict(steps).equals(Forecaster("day", "sales").fit(history).predict(steps))

@@ -2,15 +2,17 @@
 
 import numpy as np
 import polars as pl
+from xxhash import xxh3_128_hexdigest
 
 from nearkin.forecast import intervals
 from nearkin.forecast.coming import PLACE, Question
 from nearkin.forecast.history import History
 from nearkin.forecast.recipe import unsqueeze
-from nearkin.forecast.walk import FIRST_ORIGIN, Checkpoint, bands, checkpoints, horizons_within, walk
+from nearkin.forecast.walk import FIRST_ORIGIN, Checkpoint, Estimates, bands, checkpoints, horizons_within, walk
 
 _GROWTH = 1.3
 _WINDOW_IN_BANDS = 10
+_MOST_KEPT = 500  # of about 100 kB each
 
 
 def forecast(history: History, question: Question, coverage: float, service: float | None) -> pl.DataFrame:
@@ -22,9 +24,7 @@ def forecast(history: History, question: Question, coverage: float, service: flo
     if history.options.direction:
         return table.with_columns(**calls(estimates.centres))
 
-    trials = [_trials(known, int(band)) for band in np.unique(bands(horizons))]
-    tried, ahead = map(np.concatenate, zip(*trials, strict=True))
-    past = walk(series, trust, False, tried, tried + 1 - ahead, ahead, checkpoints(tried + 1 - ahead, _GROWTH))
+    tried, ahead, past = _track_record(history, question)
     levels = [(1 - coverage) / 2, (1 + coverage) / 2, service or 0.5]
     values = np.empty((len(levels), len(horizons)))
     for band in np.unique(bands(horizons)):
@@ -75,6 +75,22 @@ def similar_days(history: History, question: Question, count: int) -> pl.DataFra
     )
     used = (history.columns[number] for number in recipe.columns)
     return table.with_columns(theirs[name] for name in used if name not in table.columns)
+
+
+def _track_record(history: History, question: Question) -> tuple[np.ndarray, np.ndarray, Estimates]:
+    """Past rows forecast again, from as far before as the coming ones are. Most of a forecast's time goes here, so
+    the answer is kept for a server's next request.
+    """
+    _, series, trust, known, horizons = question
+    needed, series = np.unique(bands(horizons)), series.head(known)
+    key = xxh3_128_hexdigest(b"|".join(part.tobytes() for part in (needed, trust, *vars(series).values())))
+    if (record := history.track_records.get(key)) is None:
+        tried, ahead = map(np.concatenate, zip(*(_trials(known, band) for band in needed.tolist()), strict=True))
+        origins = tried + 1 - ahead
+        record = tried, ahead, walk(series, trust, False, tried, origins, ahead, checkpoints(origins, _GROWTH))
+        if len(history.track_records) < _MOST_KEPT:
+            history.track_records[key] = record
+    return record
 
 
 def _trials(known: int, band: int) -> tuple[np.ndarray, np.ndarray]:
