@@ -45,7 +45,7 @@ class History:
     clock: str | None
     table: pl.DataFrame  # the keys, the target and the columns that may be known in advance, in date order
     extras: list[pl.DataFrame]  # the other tables, kept for the days that the first does not reach
-    track_records: dict[str, Any] = field(default_factory=dict, init=False, compare=False, repr=False)  # see `outlook`
+    walks: dict[str, Any] = field(default_factory=dict, init=False, compare=False, repr=False)  # kept by `outlook`
 
     @classmethod
     def read(cls, source: Any, extras: Sequence[Any], options: Options) -> Self:

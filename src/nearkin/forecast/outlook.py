@@ -8,11 +8,12 @@ from nearkin.forecast import intervals
 from nearkin.forecast.coming import PLACE, Question
 from nearkin.forecast.history import History
 from nearkin.forecast.recipe import unsqueeze
+from nearkin.forecast.series import Series
 from nearkin.forecast.walk import FIRST_ORIGIN, Checkpoint, Estimates, bands, checkpoints, horizons_within, walk
 
 _GROWTH = 1.3
 _WINDOW_IN_BANDS = 10
-_MOST_KEPT = 500  # of about 100 kB each
+_MOST_KEPT = 1000  # walks, of up to about 100 kB each
 
 
 def forecast(history: History, question: Question, coverage: float, service: float | None) -> pl.DataFrame:
@@ -20,11 +21,14 @@ def forecast(history: History, question: Question, coverage: float, service: flo
     rows, series, trust, known, horizons = question
     table = rows[known:].select(PLACE, *history.by, date=history.date)
     targets, origins = np.arange(known, len(rows)), np.full(len(horizons), known)
-    estimates = walk(series, trust, history.options.direction, targets, origins, horizons, origins)
+    estimates = _walk_once(history, series, trust, targets, origins, horizons, origins)
     if history.options.direction:
         return table.with_columns(**calls(estimates.centres))
 
-    tried, ahead, past = _track_record(history, question)
+    trials = [_trials(known, int(band)) for band in np.unique(bands(horizons))]
+    tried, ahead = map(np.concatenate, zip(*trials, strict=True))
+    starts = tried + 1 - ahead
+    past = _walk_once(history, series.head(known), trust, tried, starts, ahead, checkpoints(starts, _GROWTH))
     levels = [(1 - coverage) / 2, (1 + coverage) / 2, service or 0.5]
     values = np.empty((len(levels), len(horizons)))
     for band in np.unique(bands(horizons)):
@@ -77,20 +81,14 @@ def similar_days(history: History, question: Question, count: int) -> pl.DataFra
     return table.with_columns(theirs[name] for name in used if name not in table.columns)
 
 
-def _track_record(history: History, question: Question) -> tuple[np.ndarray, np.ndarray, Estimates]:
-    """Past rows forecast again, from as far before as the coming ones are. Most of a forecast's time goes here, so
-    the answer is kept for a server's next request.
-    """
-    _, series, trust, known, horizons = question
-    needed, series = np.unique(bands(horizons)), series.head(known)
-    key = xxh3_128_hexdigest(b"|".join(part.tobytes() for part in (needed, trust, *vars(series).values())))
-    if (record := history.track_records.get(key)) is None:
-        tried, ahead = map(np.concatenate, zip(*(_trials(known, band) for band in needed.tolist()), strict=True))
-        origins = tried + 1 - ahead
-        record = tried, ahead, walk(series, trust, False, tried, origins, ahead, checkpoints(origins, _GROWTH))
-        if len(history.track_records) < _MOST_KEPT:
-            history.track_records[key] = record
-    return record
+def _walk_once(history: History, series: Series, trust: np.ndarray, *queries: np.ndarray) -> Estimates:
+    """As `walk`, which takes nearly all of a forecast's time, so a server's next request reuses the answer."""
+    key = xxh3_128_hexdigest(b"|".join(part.tobytes() for part in (*vars(series).values(), trust, *queries)))
+    if (estimates := history.walks.get(key)) is None:
+        if len(history.walks) >= _MOST_KEPT:
+            history.walks.clear()
+        estimates = history.walks[key] = walk(series, trust, history.options.direction, *queries)
+    return estimates
 
 
 def _trials(known: int, band: int) -> tuple[np.ndarray, np.ndarray]:

@@ -15,8 +15,8 @@ JITTER = 1e-5  # keeps the equations solvable in float32
 
 _SHARE_STEP = 2.0**-22
 _PAIRS_AT_ONCE = 1 << 14
-# Counted in pairs of neighbours, of which NumPy does about 30 million a second.
-_WORK_OF_LOADING, _WORK_OF_A_CALL = 10_000_000, 2000
+# Counted in pairs of neighbours, of which NumPy does about 25 million a second on a core.
+_WORK_OF_LOADING, _WORK_OF_A_CALL = 20_000_000, 2000
 _work_in_numpy = 0
 
 
