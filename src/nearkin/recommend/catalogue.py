@@ -85,8 +85,8 @@ class Catalogue:
 
     def table(self, numbers: np.ndarray, **columns: Any) -> dict[str, Any]:
         """A column of ids, then the given columns, then the titles if there are any."""
-        titles = {} if self.titles is None else {"title": self.names.gather(numbers)}
-        return {"item": self.ids.values.gather(numbers), **columns, **titles}
+        titles = {} if self.titles is None else {"title": self.names[numbers]}
+        return {"item": self.ids.values[numbers], **columns, **titles}
 
     def find(self, items: Any) -> np.ndarray:
         """The number of each id or title, or -1. A title that fits several items is an error."""

@@ -33,7 +33,7 @@ def best_unseen(profiles: Rows, weights: Rows, ranking: Ranking, n: int, allow: 
         ranking = Ranking(ranking.scale, prior, ranking.by_prior[allow[ranking.by_prior]])
     rows = np.arange(profiles.height)
     if "numba" not in sys.modules and len(rows) * len(ranking.prior) < _WORK_IN_NUMPY:
-        work = weights.sizes[profiles.ids].sum() + 5_000 * len(rows)
+        work = (weights.offsets[profiles.ids + 1] - weights.offsets[profiles.ids]).sum() + 5_000 * len(rows)
         if work < _WORK_IN_NUMPY:
             return stacked([_in_numpy(profiles.take(row), weights, ranking, n) for row in rows[:, None]])
     return _compiled(profiles, rows, weights, ranking, n, unseen=True)

@@ -106,8 +106,8 @@ class Recommender:
         numbers = self._users(users)
         people = known.people(numbers)
         lists = known.lists(people, checked_count(n, "n"), self._allowed(allow))
-        ids = known.users.values.gather(numbers) if numbers.min(initial=0) >= 0 else as_ids(users)
-        table = {"user": ids.gather(lists.owners), **known.catalogue.table(lists.ids, score=lists.values)}
+        ids = known.users.values[numbers] if numbers.min(initial=0) >= 0 else as_ids(users)
+        table = {"user": ids[lists.owners], **known.catalogue.table(lists.ids, score=lists.values)}
         return self._frame(table | {"reason": wording.reasons(known, people, lists)} if reasons else table)
 
     def recommend_for(self, ratings: Any = None, n: int = 10, *, tastes: Tastes = None, allow: Any = None) -> Any:
@@ -133,7 +133,7 @@ class Recommender:
         person = self._person(user)
         distances, shared = self._fitted.crowd.distances(person.ratings, person.users[0])
         nearest = largest(-distances, checked_count(n, "n"))
-        users = self._fitted.users.values.gather(nearest)
+        users = self._fitted.users.values[nearest]
         return self._frame({"user": users, "distance": distances[nearest], "shared": shared[nearest]})
 
     def similar_items(self, item: Any, n: int = 10) -> Any:

@@ -20,12 +20,12 @@ class Rows(NamedTuple):
 
     @property
     def sizes(self) -> np.ndarray:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     @property
     def owners(self) -> np.ndarray:
         """The row that each entry is in."""
-        return np.repeat(np.arange(self.height, dtype=np.int32), self.sizes)
+        return np.arange(self.height, dtype=np.int32).repeat(self.sizes)
 
     def fits(self, height: int, width: int) -> bool:
         """Whether these are the arrays of a matrix of this shape."""
@@ -46,6 +46,9 @@ class Rows(NamedTuple):
 
     def take(self, rows: np.ndarray) -> "Rows":
         """The given rows. One that does not exist, such as -1, is empty."""
+        if len(rows) == 1 and 0 <= (row := rows[0]) < self.height:  # as for one user's list
+            start, end = self.offsets[row : row + 2].tolist()
+            return Rows(np.array([0, end - start], np.int64), self.ids[start:end].copy(), self.values[start:end].copy())
         real = (rows >= 0) & (rows < self.height)
         starts = self.offsets[rows * real]
         sizes = self.offsets[(rows + 1) * real] - starts
@@ -75,7 +78,7 @@ class Rows(NamedTuple):
 
 def offsets_of(sizes: np.ndarray) -> np.ndarray:
     offsets = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=offsets[1:])
+    sizes.cumsum(out=offsets[1:])
     return offsets
 
 
@@ -83,6 +86,8 @@ def stacked(parts: list[Rows]) -> Rows:
     """The rows of one part after another."""
     if not parts:
         return from_padded(np.zeros((0, 0), int), np.zeros((0, 0)))
+    if len(parts) == 1:
+        return parts[0]
     sizes, ids, values = zip(*((part.sizes, part.ids, part.values) for part in parts), strict=True)
     return Rows(offsets_of(np.concatenate(sizes)), np.concatenate(ids), np.concatenate(values))
 

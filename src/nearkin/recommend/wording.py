@@ -21,7 +21,7 @@ _PEOPLE_AT_ONCE = 1000
 
 def reasons(fitted: Fitted, people: People, lists: Rows) -> pl.Series:
     """The largest term of each score that speaks for the item, as a phrase. A low rating is never the reason."""
-    phrases, middle = [], np.mean(fitted.ratings.scale or 0)
+    phrases, middle = [], sum(fitted.ratings.scale or ()) / 2
     for start in range(0, lists.height, _PEOPLE_AT_ONCE):
         rows = np.arange(start, min(start + _PEOPLE_AT_ONCE, lists.height))
         some, part = People(people.users[rows], people.ratings.of(rows), people.tastes), lists.take(rows)
@@ -74,6 +74,6 @@ def _names(fitted: Fitted, terms: Terms) -> list[str]:
             known = fitted.catalogue.ids.values if fitted.catalogue.titles is None else fitted.catalogue.names
         else:
             known = fitted.users.values if kind == USER else pl.Series(fitted.catalogue.genre_names)
-        found = known.gather(sources).to_list()
+        found = known[sources].to_list()
         names[terms.kinds == kind] = [name if isinstance(name, str) else f"{KINDS[kind]} {name}" for name in found]
     return names.tolist()
