@@ -100,9 +100,9 @@ class Screen:
 
 @kept
 def _scratch(rows: int, k: int, width: int, axes: int) -> tuple[Any, ...]:
-    coder = new_coder(rows, width, axes)
-    terms = new_query_terms(len(coder.codes), step_count(width, axes))
-    return new_shortlists(rows, k, width), coder, np.empty(rows, np.int64), terms, new_found(k)
+    coder, steps = new_coder(rows, width, axes), step_count(width, axes)
+    terms = new_query_terms(len(coder.codes), steps)
+    return new_shortlists(rows, k, width), coder, np.empty(rows, np.int64), terms, new_found(k, steps)
 
 
 def _spread_the_first(tiles: np.ndarray) -> None:

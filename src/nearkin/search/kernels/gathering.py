@@ -12,6 +12,7 @@ from nearkin.search.kernels.tile import (
     NORM,
     ROWS,
     SLACK,
+    STEP_BYTES,
     TILE,
     keep_least_uppers,
     minima,
@@ -23,8 +24,8 @@ from nearkin.search.records import Nearest
 from nearkin.search.scratch import borrow
 
 GATHERED = 12
-# A first threshold comes from this many tiles for each neighbour, up to a limit.
-_LOOK, LONGEST_LOOK = 6, 512
+# A first threshold comes from this many tiles for each neighbour, as far as their bounds and codes stay in the cache.
+_LOOK, LONGEST_LOOK, _LOOK_BYTES = 6, 512, 2 << 20
 _NORM_SPREAD = np.float32(4 * NORM_MARGIN)
 
 _products_of_rows, _products_of_one = screening(products, ROWS), screening(products, 1)
@@ -41,8 +42,8 @@ class Found(NamedTuple):
     least: np.ndarray  # room for a bound in each lane
 
 
-def new_found(k: int) -> Found:
-    size = min(max(GATHERED, _LOOK * k), LONGEST_LOOK)
+def new_found(k: int, steps: int) -> Found:
+    size = min(max(GATHERED, k // 8, min(_LOOK * k, _LOOK_BYTES // (steps * STEP_BYTES))), LONGEST_LOOK)
     tiles, rows, places = np.empty((3, size), np.int64)
     bounds, least = borrow("found", ((size, ROWS, TILE), "f4"), ((TILE,), "f4"))
     return Found(tiles, rows, bounds, places, least)

@@ -108,35 +108,39 @@ def tighten(lists: Shortlists, slot: int, k: int) -> None:
 def verify(
     lists: Shortlists,
     slot: int,
-    k: int,
-    keep: int,
+    sure: bool,
+    below: int,
     points: Rows,
     formula: Formula,
     zoom: float,
     nearest: Nearest,
     query: int,
 ) -> None:
-    """Give the true distance to shortlisted points, the most promising first, until at most `keep` are left."""
+    """Give the true distance to the shortlisted points with ids `below` a bound, and take them off the list.
+
+    With `sure`, only to those that are sure to meet the threshold, which then rules out most of the others.
+    """
     state, lower, upper, ids = lists.slots[slot], lists.lower[slot], lists.upper[slot], lists.ids[slot]
-    row, sure = lists.vectors[len(lists.slots)], sortable(state.threshold)
-    first = state.count
-    for entry in range(state.count - 1, -1, -1):  # the points that are sure to meet the threshold go to the end
+    row, rules = lists.vectors[len(lists.slots)], nearest.queries[query]
+    first = count = state.count
+    highest = sortable(state.threshold if sure else np.inf)
+    for entry in range(count - 1, -1, -1):  # the chosen points go to the end
         place = first - 1
-        first -= upper[entry] <= sure
+        first -= (upper[entry] <= highest) & (ids[entry] < below)
         lower[entry], lower[place] = lower[place], lower[entry]
         upper[entry], upper[place] = upper[place], upper[entry]
         ids[entry], ids[place] = ids[place], ids[entry]
     ahead = 2 + 4096 // points.content.shape[1]
-    while state.count > keep:
-        for entry in range(first, min(first + ahead, state.count)):
-            prefetch_row(points, ids[entry])
-        for entry in range(first, state.count):
-            if lower[entry] <= state.threshold:
-                point, coming = int64(ids[entry]), int64(ids[min(entry + ahead, state.count - 1)])
-                reach = nearest.queries[query].reach
-                offer(
-                    nearest, query, point, distance_to(formula, lists.vectors[slot], points, point, coming, reach, row)
-                )
-                state.threshold = min(state.threshold, score_of(formula, nearest.queries[query].reach, len(row), zoom))
-        state.count, first = first, 0
-        tighten(lists, slot, k)
+    for entry in range(first, min(first + ahead, count)):
+        prefetch_row(points, ids[entry])
+    for entry in range(first, count):
+        if lower[entry] <= state.threshold:
+            point, coming = int64(ids[entry]), int64(ids[min(entry + ahead, count - 1)])
+            offer(
+                nearest,
+                query,
+                point,
+                distance_to(formula, lists.vectors[slot], points, point, coming, rules.reach, row),
+            )
+            state.threshold = min(state.threshold, score_of(formula, rules.reach, len(row), zoom))
+    state.count = first

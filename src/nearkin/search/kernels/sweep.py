@@ -20,6 +20,8 @@ from nearkin.search.records import MANHATTAN, Formula, Nearest, Rows
 
 # Every query passes over this many bytes of codes while they are in the second-level cache.
 _SPAN_BYTES = 256 * 1024
+# Each run of rows costs a pass over the shortlists, which takes as long as reading this many bytes for each entry.
+_SHARED_BYTES, _BYTES_WORTH_A_RUN = 4 << 20, 96
 
 
 @inline
@@ -36,6 +38,22 @@ def _begin(points: Rows, frame: Frame, queries: Rows, batch: np.ndarray, nearest
             state.threshold = -np.inf
         k = max(k, nearest.ids.shape[1] + (rules.own >= 0))  # a query's own point stays on its shortlist
     return k
+
+
+@inline
+def _end(points: Rows, frame: Frame, batch: np.ndarray, k: int, nearest: Nearest, lists: Shortlists) -> None:
+    """Measure all that is left. Where the queries share many rows, each run of rows serves them all from the cache."""
+    formula, count = Formula(frame.formula, 2.0), len(points.content)
+    run, most_runs = max(1, _SHARED_BYTES // points.content.shape[1]), points.content.shape[1] // _BYTES_WORTH_A_RUN
+    run = run if 2 * k * len(batch) > count and count < most_runs * run else count
+    for sure in (True, False):
+        for below in range(run, count + run, run):
+            for slot, query in enumerate(batch):
+                if below == run:
+                    tighten(lists, slot, k)
+                verify(lists, slot, sure, below, points, formula, frame.zoom, nearest, query)
+    for query in batch:
+        finish(nearest, query)
 
 
 @kernel
@@ -72,8 +90,11 @@ def sweep(
             add_survivors(codes, found.tiles[place], bounds, survivors, margin, lists, slot, nearest, query, ruled)
             if state.count >= state.review_at:
                 tighten(lists, slot, k)
-                if state.count > crowded:
-                    verify(lists, slot, k, crowded // 2, points, formula, frame.zoom, nearest, query)
+                sure = True
+                while state.count > (crowded if sure else crowded // 2):
+                    verify(lists, slot, sure, len(points.content), points, formula, frame.zoom, nearest, query)
+                    tighten(lists, slot, k)
+                    sure = False
                 limit = limit_of(state.threshold, state.low)
         terms[LIMIT, row] = limit
 
@@ -97,7 +118,4 @@ def sweep(
                         take(first + own, own, count, looking)
                 first += rows
             start, looking = stop, False
-    for slot in range(len(batch)):
-        tighten(lists, slot, k)
-        verify(lists, slot, k, int64(0), points, formula, frame.zoom, nearest, batch[slot])
-        finish(nearest, batch[slot])
+    _end(points, frame, batch, k, nearest, lists)
