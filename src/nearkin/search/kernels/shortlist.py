@@ -13,6 +13,7 @@ from numba import types
 from nearkin.search.kernels.collector import offer
 from nearkin.search.kernels.distances import distance_to, prefetch_row, score_of
 from nearkin.search.kernels.jit import helper, inline, int64, intrinsic
+from nearkin.search.kernels.rough import has_rough_form, is_past, round_query
 from nearkin.search.kernels.tile import TILE
 from nearkin.search.kernels.vectors import I16, I64, Vector, address_of, count_ones, load, splat
 from nearkin.search.records import Formula, Nearest, Rows
@@ -28,6 +29,7 @@ class Shortlists(NamedTuple):
     upper: np.ndarray  # (slots, capacity), as `sortable` keys
     ids: np.ndarray  # (slots, capacity)
     vectors: np.ndarray  # (slots + 1, width): the queries in float64, and room for one point
+    rounded: np.ndarray  # room for one query in float32
 
 
 def capacity(k: int) -> int:
@@ -36,8 +38,8 @@ def capacity(k: int) -> int:
 
 def new_shortlists(slots: int, k: int, width: int) -> Shortlists:
     shape = (slots, capacity(k))
-    arrays = borrow("shortlists", (shape, "f8"), (shape, "i8"), (shape, "i4"), ((slots + 1, width), "f8"))
-    return Shortlists(np.zeros(slots, _SLOT), *arrays)
+    kinds = (shape, "f8"), (shape, "i8"), (shape, "i4"), ((slots + 1, width), "f8"), ((width,), "f4")
+    return Shortlists(np.zeros(slots, _SLOT), *borrow("shortlists", *kinds))
 
 
 @inline
@@ -121,7 +123,7 @@ def verify(
     With `sure`, only to those that are sure to meet the threshold, which then rules out most of the others.
     """
     state, lower, upper, ids = lists.slots[slot], lists.lower[slot], lists.upper[slot], lists.ids[slot]
-    row, rules = lists.vectors[len(lists.slots)], nearest.queries[query]
+    vector, row, rules = lists.vectors[slot], lists.vectors[len(lists.slots)], nearest.queries[query]
     first = count = state.count
     highest = sortable(state.threshold if sure else np.inf)
     for entry in range(count - 1, -1, -1):  # the chosen points go to the end
@@ -133,14 +135,13 @@ def verify(
     ahead = 2 + 4096 // points.content.shape[1]
     for entry in range(first, min(first + ahead, count)):
         prefetch_row(points, ids[entry])
+    rough = not sure and first < count and has_rough_form(formula.code, points)
+    size = round_query(formula.code, vector, lists.rounded) if rough else 0.0
     for entry in range(first, count):
-        if lower[entry] <= state.threshold:
-            point, coming = int64(ids[entry]), int64(ids[min(entry + ahead, count - 1)])
-            offer(
-                nearest,
-                query,
-                point,
-                distance_to(formula, lists.vectors[slot], points, point, coming, rules.reach, row),
-            )
+        point, coming = int64(ids[entry]), int64(ids[min(entry + ahead, count - 1)])
+        if lower[entry] > state.threshold:
+            continue
+        if not (rough and is_past(formula.code, lists.rounded, size, points, point, coming, rules.reach)):
+            offer(nearest, query, point, distance_to(formula, vector, points, point, coming, row))
             state.threshold = min(state.threshold, score_of(formula, rules.reach, len(row), zoom))
     state.count = first

@@ -6,7 +6,7 @@ from nearkin.search.kernels.coding import Coder, Codes, Frame
 from nearkin.search.kernels.collector import finish, take_first
 from nearkin.search.kernels.distances import read_row, score_of
 from nearkin.search.kernels.gathering import GATHERED, Found, add_survivors, gather, list_places, set_first_threshold
-from nearkin.search.kernels.jit import inline, int64, kernel
+from nearkin.search.kernels.jit import inline, kernel
 from nearkin.search.kernels.queries import enter_cell, limit_of
 from nearkin.search.kernels.shortlist import Shortlists, tighten, verify
 from nearkin.search.kernels.tile import (
