@@ -56,6 +56,22 @@ def test_rows_whose_products_all_agree_do_not_overflow_narrow_sums(strategies, m
         assert_same(Index(points, metric).search(queries, 3), oracle.nearest(points, queries, 3, metric))
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "inner_product"])
+@pytest.mark.parametrize(("dtype", "scale"), [("f4", 1), ("f8", 1), ("f4", 1e-21), ("f4", 1e18), ("f8", 1e-44)])
+def test_distances_that_float32_cannot_tell_apart(strategies, metric, dtype, scale):
+    rng = np.random.default_rng(0)
+    row = rng.normal(size=70) * scale
+    points = (row * (1 + 2e-7 * rng.normal(size=(400, 70)))).astype(dtype)
+    queries = row + scale * rng.normal(size=(12, 70)) * np.repeat([1e-7, 1e-3, 1], 4)[:, None]
+    for _ in strategies():
+        assert_same(Index(points, metric).search(queries, 5), oracle.nearest(points, queries, 5, metric))
+
+
+def test_many_queries_that_share_wide_rows():
+    points, queries = sample("gaussian", 0, 1300, 1024, queries=24)
+    assert_same(Index(points).search(queries, 100), oracle.nearest(points, queries, 100))
+
+
 def test_manhattan_codes_counts_with_no_error():
     counts = np.random.default_rng(0).poisson(20 / np.arange(1, 201), (6000, 200))
     index = Index(counts, "manhattan")
