@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import subprocess
 import sys
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,7 @@ _CHECKED_QUERIES = 3
 
 def environment(contender: str, suite: str = "") -> dict[str, str]:
     """FAISS ships an old OpenBLAS, which takes recent processors for slow ones unless it is told."""
-    if suite == "avx2":
+    if suite.endswith("avx2"):
         return _AVX2_ONLY
     cpu = Path("/proc/cpuinfo")
     has_avx512 = cpu.exists() and "avx512f" in cpu.read_text()
@@ -84,6 +85,18 @@ def table(results: dict[str, Times]) -> str:
     return markdown_table(["Seconds: build + search", *names, "Search ratio", "With build"], rows)
 
 
+def caption(suite: str = "") -> str:
+    """Where figures come from, since one page holds those of several machines."""
+    from llvmlite.binding import get_host_cpu_name  # not in the peers' processes, which import this module
+
+    from nearkin.search.kernels.processors import PROCESSOR
+    from nearkin.search.threads import thread_count
+
+    commit = subprocess.run(["git", "rev-parse", "--short", "HEAD"], capture_output=True, text=True, cwd=ROOT).stdout
+    kernel = "avx2" if suite.endswith("avx2") else PROCESSOR.name
+    return f"Processor `{get_host_cpu_name()}`, {thread_count()} cores, kernel `{kernel}`, commit {commit.strip()}."
+
+
 def draw_chart(results: dict[str, Times], path: Path) -> None:
     from matplotlib.figure import Figure
 
@@ -126,7 +139,7 @@ def main() -> None:
             print(case.name, json.dumps(results[case.name]), file=sys.stderr)
         print(table(results), end="\n\n")
         if options.write:
-            write_section("benchmarks.md", suite, table(results))
+            write_section("benchmarks.md", suite, f"{table(results)}\n\n{caption(suite)}")
             if suite == "dense":
                 draw_chart(results, ROOT / "docs" / "speed.png")
 

@@ -120,3 +120,4 @@ SUITES = {
         Case("Hamming, 200,000 x 256 bits", bits, ("FAISS",), Work("hamming")),
     ],
 }
+SUITES["other-avx2"] = SUITES["other"]

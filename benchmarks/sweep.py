@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.contenders import CONTENDERS, Work
 from benchmarks.harness import ROOT, best_of, in_own_process, write_section
-from benchmarks.search import environment
+from benchmarks.search import caption, environment
 
 POINTS, WIDTHS = (100, 1000, 10_000, 100_000, 1_000_000), (2, 8, 32, 256, 1536)
 KS, BATCHES = (1, 10, 100), (1, 100, 10_000)
@@ -80,7 +80,7 @@ def main() -> None:
     )
     print(summary)
     if options.write:
-        write_section("benchmarks.md", "sweep", summary)
+        write_section("benchmarks.md", "sweep", f"{summary}\n\n{caption()}")
         draw(ratios)
 
 

@@ -83,7 +83,7 @@ def kth_threshold(keys: np.ndarray, count: int, k: int, threshold: float) -> flo
         low, top = high, -high - 1
         for entry in range(count):
             low, top = min(low, keys[entry]), max(top, keys[entry])
-        high = min(high, top)
+        high = min(high, top if k > 1 else low)
         while within > k + k // 8 and low < high:
             middle = (low >> 1) + (high >> 1) + (low & high & 1)
             found = _count_within(keys, count, middle)
