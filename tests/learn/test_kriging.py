@@ -34,11 +34,12 @@ def test_the_gradients_match_finite_differences():
 
 @pytest.mark.parametrize(("size", "width"), [(1, 1), (7, 3), (16, 40), (33, 5), (64, 16)])
 @pytest.mark.parametrize("spread", [1e-4, 0.2, 30])
-def test_the_kernel_agrees_with_numpy(size, width, spread):
+def test_both_fast_methods_solve_the_equations_that_are_tuned(size, width, spread):
     rng = np.random.default_rng(size)
-    gaps, masses = (spread * rng.normal(size=(6, size, width))).astype(np.float32), rng.lognormal(0, 2, (6, size))
+    gaps, masses = (spread * rng.normal(size=(20, size, width))).astype(np.float32), rng.lognormal(0, 2, (20, size))
     gaps[0, 0] = 0
     surface = Surface(10 ** rng.uniform(-6, 0), 0.5, rng.uniform(0.4, 1), rng.random(width).astype(np.float32))
-    found = kriging._compiled(gaps, masses, surface)
-    expected = kriging._in_numpy(gaps, masses, surface)
-    np.testing.assert_allclose(found / found.sum(axis=1, keepdims=True), expected, rtol=0, atol=1e-8)
+    expected = kriging._solved(kriging._with_query(gaps.astype(np.float64)), masses, surface).shares[:, 1:]
+    for method in (kriging._compiled, kriging._in_numpy):
+        found = method(gaps, masses, surface)
+        np.testing.assert_allclose(found / found.sum(axis=1, keepdims=True), expected, rtol=0, atol=1e-8)

@@ -6,6 +6,7 @@ negative. Its settings are smooth, so `gradients` can tune them together with th
 """
 
 import sys
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +15,8 @@ TINY, MOST_POWER = 1e-12, 30.0
 JITTER = 1e-5  # keeps the equations solvable in float32
 
 _SHARE_STEP = 2.0**-22
-_PAIRS_AT_ONCE = 1 << 14
-# Counted in pairs of neighbours, of which NumPy does about 25 million a second on a core.
+_PAIRS_AT_ONCE = 1 << 17
+# Counted in pairs of neighbours.
 _WORK_OF_LOADING, _WORK_OF_A_CALL = 20_000_000, 2000
 _work_in_numpy = 0
 
@@ -28,7 +29,7 @@ class Surface(NamedTuple):
 
 
 class _System(NamedTuple):
-    """Place 0 is the query's among points, and the multiplier's in the equations."""
+    """All that `gradients` needs. Place 0 is the query's among points, and the multiplier's in the equations."""
 
     squares: np.ndarray  # distances between all the points
     powers: np.ndarray
@@ -83,9 +84,54 @@ def gradients(
 
 
 def _in_numpy(gaps: np.ndarray, masses: np.ndarray, surface: Surface) -> np.ndarray:
-    points, step = _with_query(gaps.astype(np.float64)), 1 + _PAIRS_AT_ONCE // gaps.shape[1] ** 2
-    parts = (slice(start, start + step) for start in range(0, len(gaps), step))
-    return np.concatenate([_solved(points[part], masses[part], surface).shares[:, 1:] for part in parts])
+    """The kernel's method. It works in place, as fresh memory for each step would take longer than the sums."""
+    count, size, _ = gaps.shape
+    step, (cells, entries) = min(count, 1 + _PAIRS_AT_ONCE // size**2), _triangle(size)
+    room, found = np.empty((3, step * size * size)), np.empty((count, size))
+    for start in range(0, count, step):
+        here, points = slice(start, start + step), gaps[start : start + step].astype(np.float64)
+        matrix, other = room[:2, : len(points) * size * size].reshape(2, -1, size, size)
+        norms = np.einsum("qkd,qkd->qk", points, points)
+        np.matmul(-2 * points, points.mT, out=matrix)
+        matrix += norms[:, :, None]
+        matrix += norms[:, None, :]
+        pairs = room[2, : len(points) * len(cells)].reshape(-1, len(cells))
+        matrix.reshape(len(points), -1).take(cells, axis=1, out=pairs, mode="clip")
+        pairs[:, entries.diagonal()] = 0
+        _to_likeness(pairs, surface.smoothness).take(entries, axis=1, out=matrix, mode="clip")
+        itself = matrix[0, 0, 0]
+        points *= surface.slopes
+        matrix += np.matmul(points, points.mT, out=other)
+        diagonal = matrix.reshape(len(points), -1)[:, :: size + 1]
+        diagonal += JITTER * diagonal + _noises(np.maximum(norms, TINY), masses[here], surface)[1]
+        own = _to_likeness(norms, surface.smoothness) - itself / 2
+        matrix -= own[:, :, None]
+        matrix -= own[:, None, :]
+        found[here] = np.linalg.solve(matrix, np.ones(size))
+    return found
+
+
+@cache
+def _triangle(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The cells of a square's lower triangle, and each cell's place, or its mirror's, among those."""
+    rows, columns = np.tril_indices(size)
+    entries = np.empty((size, size), np.int64)
+    entries[rows, columns] = entries[columns, rows] = np.arange(len(rows))
+    return rows * size + columns, entries
+
+
+def _to_likeness(squares: np.ndarray, smoothness: float) -> np.ndarray:
+    """exp(-square ** smoothness), in place."""
+    np.log(squares.clip(TINY, np.inf, out=squares), out=squares)
+    squares *= smoothness
+    np.negative(np.exp(squares, out=squares), out=squares)
+    return np.exp(squares.clip(-MOST_POWER, 0, out=squares), out=squares)
+
+
+def _noises(squares: np.ndarray, masses: np.ndarray, surface: Surface) -> tuple[np.ndarray, np.ndarray]:
+    """From the neighbours' squared distances: each over their mean, and each one's noise."""
+    reach = squares / (squares.sum(axis=1, keepdims=True) / squares.shape[1])
+    return reach, surface.noise * np.exp(surface.taper * (reach - 1)) / masses
 
 
 def _compiled(gaps: np.ndarray, masses: np.ndarray, surface: Surface) -> np.ndarray:
@@ -110,8 +156,7 @@ def _solved(gaps: np.ndarray, masses: np.ndarray, surface: Surface) -> _System:
     squares = np.maximum(products, TINY, out=products)
     powers = np.exp(surface.smoothness * np.log(squares))
     likeness = np.exp(-np.minimum(powers, MOST_POWER))
-    reach = squares[:, 0, 1:] / (squares[:, 0, 1:].sum(axis=1, keepdims=True) / (size - 1))
-    noises = surface.noise * np.exp(surface.taper * (reach - 1)) / masses
+    reach, noises = _noises(squares[:, 0, 1:], masses, surface)
     tilted = gaps * surface.slopes
     matrix = tilted @ tilted.mT
     matrix += likeness
