@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-TINY, MOST_POWER = 1e-12, 30.0
-JITTER = 1e-5  # keeps the equations solvable in float32
+from nearkin.learn.kernels.constants import JITTER, MOST_POWER, TINY
 
 _SHARE_STEP = 2.0**-22
 _PAIRS_AT_ONCE = 1 << 17

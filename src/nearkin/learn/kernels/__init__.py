@@ -1,1 +1,1 @@
-"""Numba kernels for learning. Importing one loads Numba."""
+"""The models' compiled loops. Importing any but `constants` loads Numba."""

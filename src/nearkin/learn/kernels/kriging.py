@@ -12,7 +12,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from nearkin.learn.kriging import JITTER, MOST_POWER, TINY, Surface
+from nearkin.learn.kernels.constants import JITTER, MOST_POWER, TINY
+from nearkin.learn.kriging import Surface
 from nearkin.search.kernels.jit import allocating_kernel, helper, inline, intrinsic, loose_helper
 from nearkin.search.kernels.vectors import F64, I64, Vector, address_of, apply, load, splat, store
 
