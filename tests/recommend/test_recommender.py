@@ -196,3 +196,12 @@ def test_a_split_by_time_keeps_the_future_out():
     )
     assert Recommender().evaluate(table, split="time")["recall"].to_list() == [0, 0]
     assert Recommender().evaluate(table)["recall"].min() > 0
+
+
+@pytest.mark.parametrize(("taste", "most_error"), [(0, 1.03), (2, 1.35)])
+def test_neighbours_are_trusted_as_far_as_tastes_differ(taste, most_error):
+    random = np.random.default_rng(0)
+    users, items = np.divmod(random.permutation(400 * 150)[:14_000], 150)
+    stars = taste * random.normal(size=400)[users] * random.normal(size=150)[items] + random.normal(10, 1, len(users))
+    model = Recommender().fit(pl.DataFrame({"user": users, "item": items, "rating": stars})[4000:])
+    assert np.sqrt(np.mean((model.predict(users[:4000], items[:4000]) - stars[:4000]) ** 2)) < most_error

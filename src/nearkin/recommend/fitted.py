@@ -101,9 +101,9 @@ class Fitted:
             raise NearkinError("this recommender was fitted on no ratings, so it can make lists but cannot predict one")
         if self.method.plain:
             return self.crowd
-        from nearkin.recommend.stars import StarPredictor
+        from nearkin.recommend.stars import StarPredictor, best_strength
 
-        return StarPredictor(self.ratings)
+        return StarPredictor(self.ratings, best_strength(self.ratings))
 
     def predict(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         # Pairs with an item in common share most of their work, or in the textbook's method those with a user.

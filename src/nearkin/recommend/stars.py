@@ -3,6 +3,7 @@
 The correction interpolates. Neighbours' weights are solved for together, so that two near copies share one vote.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,9 @@ _BY_ITEMS, _BY_USERS = _Settings(40, 100, 0.8, 4, 0.4, 0.25, 1.1), _Settings(32,
 _USER_SHRINKAGE, _ITEM_SHRINKAGE, _SWEEPS = 15, 8, 5
 # Comparing users takes as many steps for each rating as its item has raters. Past this mean, only items are compared.
 _MOST_RATERS = 2000
+# The trial of the correction holds out a tenth of the ratings, within these numbers, and fits on no more than the last.
+_FEWEST_HELD_OUT, _MOST_HELD_OUT, _MOST_TRIED = 100, 4000, 1_000_000
+_STRENGTH_SPREAD = 0.3  # how far the strength is expected to lie from 1
 
 
 class _Side:
@@ -58,7 +62,9 @@ class _Side:
 
 
 class StarPredictor:
-    def __init__(self, ratings: Ratings) -> None:
+    def __init__(self, ratings: Ratings, strength: float) -> None:
+        """The correction is multiplied by `strength`."""
+        self._strength = strength
         # One more user and one more item, with no ratings, stand for every stranger.
         stars = ratings.starred._replace(offsets=np.pad(ratings.starred.offsets, (0, 1), "edge"))
         weights = np.append(ratings.weights, 1)
@@ -88,8 +94,34 @@ class StarPredictor:
         """The terms of each pair's rating. Number -1 is a stranger."""
         users, items = users % len(self._user_bias), items % len(self._item_bias)
         parts = [one_each(BASELINE, self._mean + self._user_bias[users] + self._item_bias[items])]
-        parts.append(self._by_items.terms(users, items, self._spread))
+        parts.append(self._by_items.terms(users, items, self._spread * self._strength))
         if self._by_users:
-            parts.append(self._by_users.terms(items, users, self._spread))
+            parts.append(self._by_users.terms(items, users, self._spread * self._strength))
         totals = sum(part.totals(len(users)) for part in parts)
         return together(*parts, one_each(LIMIT, np.clip(totals, *self._ends) - totals))
+
+
+def best_strength(ratings: Ratings) -> float:
+    """How far to trust the correction, by a trial on held-out ratings. Where tastes hardly differ, it is noise."""
+    users, stars = ratings.users, np.array(ratings.stars, np.float32)
+    if len(stars) > _MOST_TRIED:
+        stars[_scattered(users) > _MOST_TRIED / len(stars)] = np.nan
+    rated = np.flatnonzero(~np.isnan(stars))
+    draws = _scattered(users[rated].astype(np.int64) << 32 | ratings.items[rated])
+    held = rated[draws < min(0.1, _MOST_HELD_OUT / max(len(rated), 1))]
+    if len(held) < _FEWEST_HELD_OUT:
+        return 1.0
+    truths, stars[held] = stars[held], np.nan
+    terms = StarPredictor(replace(ratings, stars=stars), 1.0).rating_terms(users[held], ratings.items[held])
+    misses = truths - terms.take(terms.kinds == BASELINE).totals(len(held))
+    corrections = terms.take(np.isin(terms.kinds, (ITEM, USER))).totals(len(held))
+    prior = np.mean(np.square(misses - corrections)) / _STRENGTH_SPREAD**2 + 1e-9
+    return float(np.clip((np.sum(corrections * misses) + prior) / (np.sum(corrections**2) + prior), 0, 2))
+
+
+def _scattered(numbers: np.ndarray) -> np.ndarray:
+    """A draw from 0 to 1 that is fixed for each number, so that adding ratings leaves the trial much as it was."""
+    bits = numbers.astype(np.uint64)
+    for _ in range(2):
+        bits = (bits ^ (bits >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
+    return bits / 2.0**64
