@@ -30,11 +30,12 @@ def glyph_features(
     tight. A glyph's shorter side is stretched part of the way to a square: `aspect` is 0 for none and 1 for all.
     The frame is `span` standard deviations of the ink and 32 pixels wide; strokes under `pen` of those are widened.
     """
-    from nearkin.features.kernels.glyphs import FRAME, PLACES, describe
+    from nearkin.features.kernels.glyphs import FRAME, LANES, PLACES, describe
 
     gap = FRAME / PLACES
-    offsets = np.arange(FRAME)[:, None] + 0.5 - (np.arange(8) + 0.5) * gap
+    offsets = np.arange(FRAME)[:, None] + 0.5 - (np.arange(LANES) + 0.5) * gap
     pooling = np.exp(-0.5 * (offsets / (_POOL * gap)) ** 2).astype(np.float32)
+    pooling[pooling < 1e-9] = 0  # saves work, and some processors are very slow with the tiniest floats
     style = np.array([unslant, aspect, span, pen], np.float64)
     rows = np.empty((len(crops), WIDTH), np.float32)
 

@@ -1,14 +1,18 @@
 """One glyph's ink, redrawn in a standard frame, as the amount of edge in each direction near each place."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numba import types
 
-from nearkin.search.kernels.jit import allocating_kernel, helper
+from nearkin.search.kernels.jit import allocating_kernel, helper, inline, intrinsic
+from nearkin.search.kernels.vectors import F32, Vector, address_of, load, splat, store
 
 DIRECTIONS, PLACES, FRAME = 12, 7, 32
-_LANES = 8  # PLACES, padded to a vector
-_ROOT3 = math.sqrt(3)
+LANES = 8  # PLACES, padded to a vector
+_SIDE, _PADDED_SIDE = FRAME + 2, 40  # the frame with a border for its gradients; and that, padded to whole vectors
+_ROOT3 = np.float32(math.sqrt(3))
 _BLUR = 1.5  # the reach of the filter, in the frame's pixels
 _MOST_INK = 0.3 * FRAME**2  # thickening stops here, before the strokes of an intricate glyph run together
 
@@ -17,11 +21,17 @@ _MOST_INK = 0.3 * FRAME**2  # thickening stops here, before the strokes of an in
 def describe(
     pixels: np.ndarray, shapes: np.ndarray, find_ink: bool, style: np.ndarray, pooling: np.ndarray, out: np.ndarray
 ) -> None:
-    """`pixels` holds the pictures end to end, and is overwritten. `pooling` is (FRAME, 8)."""
-    line = np.empty(shapes[:, 1].max(), np.float32)
-    frame, spare = np.empty((FRAME + 2, FRAME + 2), np.float32), np.empty((FRAME + 2, FRAME + 2), np.float32)
-    across = np.empty(DIRECTIONS * _LANES, np.float32)
-    pooled = np.empty((PLACES, DIRECTIONS * _LANES), np.float32)
+    """`pixels` holds the pictures end to end, and is overwritten. `pooling` is (FRAME, LANES).
+
+    `style` holds `unslant`, `aspect`, `span` and `pen`, as `glyph_features` explains them.
+    """
+    longest = 0
+    for number in range(len(shapes)):  # `shapes.max()` would make Numba import SciPy to load this kernel
+        longest = max(longest, shapes[number, 0], shapes[number, 1])
+    lines, weights = np.empty((_SIDE, longest), np.float32), np.empty((longest, _PADDED_SIDE), np.float32)
+    frame, spare = np.empty((_SIDE, _SIDE), np.float32), np.empty((_SIDE, _SIDE), np.float32)
+    places = np.empty(_PADDED_SIDE, np.int32)
+    columns, pooled = np.empty((FRAME, DIRECTIONS * LANES), np.float32), np.empty((PLACES, DIRECTIONS * LANES), np.float32)
     start = 0
     for number in range(len(shapes)):
         height, width = shapes[number, 0], shapes[number, 1]
@@ -29,10 +39,10 @@ def describe(
         start += height * width
         if find_ink:
             _keep_ink(ink)
-        _redraw(ink, style, line, frame)
+        _redraw(ink, style, places, weights, lines, frame)
         if style[3] > 0:
             _thicken(frame, style[3], spare)
-        _pool_edges(frame, pooling, across, pooled)
+        _pool_edges(frame, pooling, places, spare, columns, pooled)
         _write_roots(pooled, out[number])
 
 
@@ -84,7 +94,9 @@ def _moments(ink: np.ndarray) -> tuple[float, float, float, float, float]:
 
 
 @helper
-def _redraw(ink: np.ndarray, style: np.ndarray, line: np.ndarray, frame: np.ndarray) -> None:
+def _redraw(
+    ink: np.ndarray, style: np.ndarray, firsts: np.ndarray, weights: np.ndarray, lines: np.ndarray, frame: np.ndarray
+) -> None:
     """Centre, unslant and size the ink by its moments, through a tent filter that is never finer than a pixel."""
     unslant, aspect, span = style[0], style[1], style[2]
     height, width = ink.shape
@@ -92,36 +104,51 @@ def _redraw(ink: np.ndarray, style: np.ndarray, line: np.ndarray, frame: np.ndar
     slant = unslant * max(-1.0, min(1.0, xy / yy))
     wide, tall = math.sqrt(xx - 2 * slant * xy + slant * slant * yy), math.sqrt(yy)
     longer = max(wide, tall)
-    step_x, step_y = (
-        span * longer * (wide / longer) ** aspect / FRAME,
-        span * longer * (tall / longer) ** aspect / FRAME,
-    )
-    reach_x, reach_y = max(1.0, _BLUR * step_x), max(1.0, _BLUR * step_y)
-    for row in range(FRAME + 2):
-        y = cy + (row - (FRAME + 1) / 2) * step_y
+    step_x = span * longer * (wide / longer) ** aspect / FRAME
+    step_y = span * longer * (tall / longer) ** aspect / FRAME
+    taps = _filters(cy, step_y, height, firsts, weights)
+    for row in range(_SIDE):
         for x in range(width):
-            line[x] = 0
-        for near in range(max(0, math.ceil(y - reach_y)), min(height, math.floor(y + reach_y) + 1)):
-            weight = np.float32(_tent(near - y, reach_y))
-            for x in range(width):
-                line[x] += weight * ink[near, x]
-        for column in range(FRAME + 2):
-            place, total = cx + slant * (y - cy) + (column - (FRAME + 1) / 2) * step_x, 0.0
-            for near in range(max(0, math.ceil(place - reach_x)), min(width, math.floor(place + reach_x) + 1)):
-                total += line[near] * _tent(near - place, reach_x)
-            frame[row, column] = total
+            lines[row, x] = 0
+        for tap in range(taps):
+            weight, y = weights[tap, row], firsts[row] + tap
+            for x in range(width if weight else 0):
+                lines[row, x] += weight * ink[y, x]
+    for row in range(_SIDE):
+        if slant or row == 0:
+            taps = _filters(cx + slant * (row - (_SIDE - 1) / 2) * step_y, step_x, width, firsts, weights)
+        for column in range(_SIDE):
+            frame[row, column] = 0
+        for tap in range(taps):
+            for column in range(_SIDE):
+                frame[row, column] += weights[tap, column] * lines[row, np.uintp(firsts[column] + tap)]
 
 
 @helper
-def _tent(offset: float, reach: float) -> float:
-    """A tent of width `reach` - 1/2 laid over a pixel's square, so that the weights add up to 1 at any scale."""
-    return _ramp(offset + 0.5, reach - 0.5) - _ramp(offset - 0.5, reach - 0.5)
+def _filters(centre: float, step: float, size: int, firsts: np.ndarray, weights: np.ndarray) -> int:
+    """For samples `step` apart on a line of `size` pixels, the first pixel that each takes in, and its weights.
+
+    Returns the number of weights. They are a tent's area over each pixel, and so add up to 1 at any scale.
+    """
+    reach = max(1.0, _BLUR * step)
+    taps, scale = min(int(2 * reach) + 1, size), np.float32(1 / (reach - 0.5))
+    start = centre - (_SIDE - 1) / 2 * step
+    for sample in range(_PADDED_SIDE):
+        firsts[sample] = max(0, min(int(start + sample * step - reach + 1), size - taps))
+    for tap in range(taps):
+        edge, stride = np.float32(tap - 0.5 - start), np.float32(step)
+        for sample in range(_PADDED_SIDE):
+            offset = (np.float32(firsts[sample]) + edge - np.float32(np.int32(sample)) * stride) * scale
+            weights[tap, sample] = _tent_area(offset + scale) - _tent_area(offset)
+    return taps
 
 
-@helper
-def _ramp(offset: float, reach: float) -> float:
-    share = max(-1.0, min(1.0, offset / reach))
-    return share * (1 - abs(share) / 2)
+@inline
+def _tent_area(end: np.float32) -> np.float32:
+    """From 0 to `end`, under a tent that stands from -1 to 1."""
+    one = np.float32(1)
+    end = max(-one, min(one, end))
+    return end * (one - abs(end) * np.float32(0.5))
 
 
 @helper
@@ -149,45 +176,67 @@ def _thicken(frame: np.ndarray, pen: float, spare: np.ndarray) -> None:
 
 
 @helper
-def _pool_edges(frame: np.ndarray, pooling: np.ndarray, across: np.ndarray, pooled: np.ndarray) -> None:
-    """Split each Sobel gradient between the two directions beside it, and pool along rows and then down them."""
-    for place in range(PLACES):
-        for cell in range(DIRECTIONS * _LANES):
-            pooled[place, cell] = 0
+def _pool_edges(
+    frame: np.ndarray,
+    pooling: np.ndarray,
+    directions: np.ndarray,
+    amounts: np.ndarray,
+    columns: np.ndarray,
+    pooled: np.ndarray,
+) -> None:
+    """Split each Sobel gradient between the two directions beside it, and pool down the columns and then across."""
+    for x in range(FRAME):
+        for cell in range(DIRECTIONS * LANES):
+            columns[x, cell] = 0
     for y in range(FRAME):
-        for cell in range(DIRECTIONS * _LANES):
-            across[cell] = 0
+        _split_gradients(frame, y, directions, amounts)
+        weights = address_of(pooling, y)
         for x in range(FRAME):
-            falling, rising = frame[y + 2, x + 2] - frame[y, x], frame[y, x + 2] - frame[y + 2, x]
-            gx = falling + rising + 2.0 * (frame[y + 1, x + 2] - frame[y + 1, x])
-            gy = falling - rising + 2.0 * (frame[y + 2, x + 1] - frame[y, x + 1])
-            if gx == 0 and gy == 0:
-                continue
-            direction, first, second = _split(gx, gy)
-            here, beside = direction * _LANES, (direction + 1) % DIRECTIONS * _LANES
-            for lane in range(_LANES):
-                across[np.uintp(here + lane)] += np.float32(first) * pooling[x, lane]
-            for lane in range(_LANES):
-                across[np.uintp(beside + lane)] += np.float32(second) * pooling[x, lane]
-        for place in range(PLACES):
-            weight = pooling[y, place]
-            for cell in range(DIRECTIONS * _LANES):
-                pooled[place, cell] += weight * across[cell]
+            column, direction = address_of(columns, x), directions[x]
+            beside = direction + 1 if direction < DIRECTIONS - 1 else 0
+            _add_scaled(column + 4 * LANES * direction, amounts[0, x], weights)
+            _add_scaled(column + 4 * LANES * beside, amounts[1, x], weights)
+    for place in range(PLACES):
+        for cell in range(DIRECTIONS * LANES):
+            pooled[place, cell] = 0
+        for x in range(FRAME):
+            for cell in range(0, DIRECTIONS * LANES if pooling[x, place] else 0, LANES):
+                _add_scaled(address_of(pooled, place) + 4 * cell, pooling[x, place], address_of(columns, x) + 4 * cell)
+
+
+@intrinsic
+def _add_scaled(_: Any, target: Any, scale: Any, source: Any) -> Any:
+    """Add `scale` times the LANES floats at one address to those at another. Numba would do so one at a time."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        target, scale, source = arguments
+        product = builder.fmul(splat(builder, scale, LANES), load(builder, source, Vector(F32, LANES)))
+        store(builder, builder.fadd(load(builder, target, product.type), product), target)
+        return context.get_dummy_value()
+
+    return types.void(types.int64, types.float32, types.int64), emit
 
 
 @helper
-def _split(gx: float, gy: float) -> tuple[int, float, float]:
-    """A vector as so much of one direction and so much of the next, 30 degrees on."""
-    direction = 0
-    if gy < 0:
-        gx, gy, direction = -gx, -gy, 6
-    if gx < 0:
-        gx, gy, direction = gy, -gx, direction + 3
-    if _ROOT3 * gy <= gx:
-        return direction, gx - _ROOT3 * gy, 2 * gy
-    if gy <= _ROOT3 * gx:
-        return direction + 1, _ROOT3 * gx - gy, _ROOT3 * gy - gx
-    return direction + 2, 2 * gx, gy - _ROOT3 * gx
+def _split_gradients(frame: np.ndarray, y: int, directions: np.ndarray, amounts: np.ndarray) -> None:
+    """Each gradient of a row as so much of one direction and so much of the next, 30 degrees on."""
+    two = np.float32(2)
+    for x in range(FRAME):
+        falling, rising = frame[y + 2, x + 2] - frame[y, x], frame[y, x + 2] - frame[y + 2, x]
+        gx = falling + rising + two * (frame[y + 1, x + 2] - frame[y + 1, x])
+        gy = falling - rising + two * (frame[y + 2, x + 1] - frame[y, x + 1])
+        direction = 0
+        if gy < 0:
+            gx, gy, direction = -gx, -gy, 6
+        if gx < 0:
+            gx, gy, direction = gy, -gx, direction + 3
+        past_30, past_60 = _ROOT3 * gy - gx, gy - _ROOT3 * gx
+        first, second = -past_30, two * gy
+        if past_30 > 0:
+            first, second, direction = -past_60, past_30, direction + 1
+        if past_60 > 0:
+            first, second, direction = two * gx, past_60, direction + 1
+        directions[x], amounts[0, x], amounts[1, x] = direction, first, second
 
 
 @helper
@@ -197,7 +246,7 @@ def _write_roots(pooled: np.ndarray, out: np.ndarray) -> None:
     for down in range(PLACES):
         for direction in range(DIRECTIONS):
             for place in range(PLACES):
-                value = pooled[down, direction * _LANES + place]
+                value = pooled[place, direction * LANES + down]
                 out[(down * DIRECTIONS + direction) * PLACES + place] = value
                 total += value
     scale = np.float32(1 / total if total > 0 else 0)
