@@ -41,3 +41,15 @@ def test_without_a_font_the_user_is_told(monkeypatch, caplog):
     monkeypatch.setattr(fonts.logging.getLogger("nearkin"), "handlers", [caplog.handler])
     assert fonts.font_for("鑫 a", 13).getname() == ImageFont.load_default(13).getname()
     assert "No installed font can draw 鑫;" in caplog.text
+
+
+def test_a_chart_draws_chinese_where_a_font_has_it(tmp_path):
+    from nearkin.report.charts import drawing, save_chart
+
+    if not fonts.font_file_for("面包"):
+        pytest.skip("no installed font has Chinese")
+    for name in ("面包", "蛋糕"):
+        with drawing(2, 1) as figure:
+            figure.suptitle(name)
+            save_chart(figure, tmp_path / f"{name}.png")
+    assert (tmp_path / "面包.png").read_bytes() != (tmp_path / "蛋糕.png").read_bytes()  # not both empty boxes

@@ -29,8 +29,13 @@ _IN_NO_FONT = "\U0010fffd"
 
 def font_for(text: str, size: int) -> Any:
     """Pillow's own font if it has every character of `text`; otherwise the installed font that lacks fewest."""
-    path = _best_font("".join(sorted(letter for letter in set(text) if letter.isprintable() and letter != " ")))
+    path = font_file_for(text)
     return ImageFont.truetype(path, size) if path else ImageFont.load_default(size)
+
+
+def font_file_for(text: str) -> Path | None:
+    """The file of that font, or None for Pillow's own."""
+    return _best_font("".join(sorted(letter for letter in set(text) if letter.isprintable() and letter != " ")))
 
 
 @lru_cache(64)

@@ -116,8 +116,9 @@ class MediaModel(NearestModel):
         return self._for_each(rows, lambda batch: _thumbnails(self.coder, batch))
 
     def describe(self) -> str:
-        things = "recordings" if self.coder.hears else f"pictures as {self.coder.name}"
         count = len(self.examples.points)
+        plural = "s" * (count > 1)
+        things = f"recording{plural}" if self.coder.hears else f"picture{plural} as {self.coder.name}"
         return f"{self.task} from {count:,} {things}, k = {min(self.k, count)}, {self.kernel} votes"
 
     def _items(self, rows: Any) -> Any:

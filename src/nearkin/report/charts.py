@@ -9,10 +9,13 @@ from typing import Any
 
 from nearkin.errors import NearkinError, needs_extra
 from nearkin.files.atomic import PathLike, replacing
+from nearkin.files.fonts import font_file_for
 
 with needs_extra("charts"):
     import matplotlib
     from matplotlib.figure import Figure
+    from matplotlib.font_manager import findfont, get_font
+    from matplotlib.text import Text
 
 INK, MUTED, FAINT, BLUE, ORANGE = "#1c2430", "#667085", "#e4e7ec", "#2563c9", "#e08a1e"
 PALETTE = (BLUE, ORANGE, "#159a7a", "#9a5bc7", "#56b4e9", "#8c5a3c", "#e377c2", "#a8a421", "#12406b", "#7fd08a")
@@ -55,8 +58,18 @@ def save_chart(figure: Figure, path: PathLike) -> None:
     ending = Path(path).suffix.lower()
     if ending not in (".png", ".svg", ".pdf"):
         raise NearkinError(f"{path}: a chart's name must end in .png, .svg or .pdf")
+    if ending != ".svg":  # there, the browser finds the fonts
+        _find_fonts(figure)
     with replacing(path) as file:
         figure.savefig(file, format=ending[1:])
+
+
+def _find_fonts(figure: Figure) -> None:
+    """Give an installed font to each text that matplotlib's own cannot draw, such as a name in Chinese."""
+    for text in figure.findobj(Text):
+        font = text.get_fontproperties()
+        if not set(map(ord, text.get_text())) <= get_font(findfont(font)).get_charmap().keys():
+            font.set_file(font_file_for(text.get_text()))
 
 
 def as_svg(figure: Figure) -> bytes:

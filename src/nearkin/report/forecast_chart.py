@@ -42,7 +42,8 @@ def draw_forecast(path: PathLike, history: History, table: pl.DataFrame, days: p
 
 def draw_backtest(path: PathLike, history: History, table: pl.DataFrame, summary: dict[str, Any]) -> None:
     """Forecasts against outcomes; for a direction, how far the calls are ahead of "always up"."""
-    for axes, _, rows in _panels(path, history, table, f"backtest, {summary['verdict']}"):
+    verdict = "an edge" if summary["verdict"] == "edge" else "no edge"
+    for axes, _, rows in _panels(path, history, table, f"backtest, with {verdict} over the naive rules"):
         dates = rows["date"].to_numpy()
         if history.options.direction:
             lead = (rows["prediction"] == rows["actual"]).cast(pl.Int64) - (rows["actual"] == "up").cast(pl.Int64)

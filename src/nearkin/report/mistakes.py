@@ -13,6 +13,7 @@ from nearkin.learn.media_model import MediaModel
 from nearkin.learn.nearest_model import NearestModel
 from nearkin.learn.scoring import label_texts
 from nearkin.learn.table_model import TableModel
+from nearkin.learn.tuned_vote import FITTED
 from nearkin.learn.validation import Evaluation
 from nearkin.report.page import Markup, image, section, shown, table, tag
 
@@ -32,9 +33,11 @@ def mistakes_section(evaluation: Evaluation, target: str, leading: list[str]) ->
     """`leading` names a table's columns, the weightiest first."""
     mistakes = worst_mistakes(evaluation, _MISTAKES)
     remark = "The largest misses." if evaluation.classes is None else "The wrong answers that the model was surest of."
-    if isinstance(evaluation.trials[0].model, NearestModel):
-        remark += " With each are the neighbours that had most of its vote. Shares can add up to over 100%, "
-        remark += "since a fitted vote counts some neighbours negatively. Rows are counted from 0."
+    if isinstance(model := evaluation.trials[0].model, NearestModel):
+        remark += " With each are the neighbours that had most of its vote."
+        if model.kernel == FITTED:
+            remark += " Shares can add up to over 100%, since a fitted vote counts some neighbours negatively."
+        remark += " Rows are counted from 0."
     cases = [_case(evaluation, mistake, target, leading) for mistake in mistakes]
     return section("Worst mistakes", remark if cases else "There were none.", cases, wide=True)
 
@@ -43,7 +46,7 @@ def _case(evaluation: Evaluation, mistake: Mistake, target: str, leading: list[s
     row, model = mistake.row, mistake.trial.model
     query, truth, said = evaluation.rows[row : row + 1], evaluation.truth[row], evaluation.predictions[row : row + 1]
     if model.classes is None:
-        verdict = f"{shown(truth)}, predicted as {shown(said[0])}"
+        verdict = f"{shown(truth)}, predicted as {shown(said[0], 4)}"
     else:
         chance = model.outcome(query).max()
         verdict = f"{truth}, predicted as {label_texts(said)[0]} with probability "
