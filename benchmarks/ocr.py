@@ -1,4 +1,4 @@
-"""Character error and time beside Tesseract: python -m benchmarks.ocr [books speed fonts scans handwriting chinese]
+"""Character error and time beside Tesseract: python -m benchmarks.ocr [books speed fonts layouts scans ...]
 
 Needs Debian's tesseract-ocr, and for the drawn pages the font packages that docs/ocr.md lists.
 """
@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ from benchmarks.harness import DATA, markdown_table
 from benchmarks.typeset import mistakes, scanned, typeset
 from nearkin.ocr.teaching import chinese as chinese_characters
 from nearkin.ocr.teaching import teach
+from tests.made_pages import LAYOUTS, PICTURES, MadePage
 
 SEEN_IN_DEVELOPMENT = {"a020", "c025", "e021", "g020", "i020"}
 UNSEEN_FONTS = [
@@ -52,6 +54,7 @@ def books(folder: Path) -> str:
 def speed(folder: Path) -> str:
     """Whole commands, with their start-up. Tesseract is at its best with one thread in each process."""
     pages = _unpacked("old-books.tar.xz", "*.tiff", folder)
+    small = _unpacked("tesseract.tar.xz", "phototest.tif", folder)[0]
     nearkin.read_text(pages[0])  # fills the caches
     runs: dict[str, Callable[[], object]] = {
         "`nearkin ocr`, ten pages": lambda: _output([*NEARKIN, "ocr", *pages]),
@@ -60,6 +63,8 @@ def speed(folder: Path) -> str:
         "`nearkin ocr`, the first page": lambda: _output([*NEARKIN, "ocr", pages[0]]),
         "`read_text`, the first page, in a running program": lambda: nearkin.read_text(pages[0]),
         "Tesseract, the first page": lambda: _tesseract(pages[0]),
+        "`nearkin ocr`, a small picture (`phototest`)": lambda: _output([*NEARKIN, "ocr", small]),
+        "Tesseract, that picture": lambda: _tesseract(small),
     }
     rows = [[name, *(f"{seconds:.2f}" for seconds in min(_timed(run), _timed(run)))] for name, run in runs.items()]
     return markdown_table(["Run", "Seconds", "Processor seconds"], rows)
@@ -84,13 +89,30 @@ def fonts(folder: Path) -> str:
     return markdown_table(HEADER, rows)
 
 
+def layouts(folder: Path) -> str:
+    """Captions and quotations may come anywhere, so they are taken out of a reading before it is scored."""
+    pages, paths = [], []
+    for number, (layout, kind) in enumerate(product(LAYOUTS.values(), PICTURES)):
+        font = _font(UNSEEN_FONTS[number % 7])
+        pages.append(layout(MadePage(48, 40, 1000 + number, 36, font, justified=number % 2), kind))
+        paths.append(folder / f"{number}.png")
+        pages[-1].image.rotate(number % 5 - 2, Image.Resampling.BICUBIC, True, fillcolor=255).save(paths[-1])
+    rows = []
+    for name, texts in (("nearkin", map(nearkin.read_text, paths)), ("Tesseract", _tesseract_all(paths))):
+        wrong, lengths = np.array([page.mistakes(text) for page, text in zip(pages, texts, strict=True)]).T
+        rows.append([name, f"{wrong.sum() / lengths.sum():.2%}", f"{np.sum(wrong > 0.05 * lengths)} of {len(pages)}"])
+    return markdown_table(["Reader", "Error", "Pages with over 5%"], rows)
+
+
 def scans(folder: Path) -> str:
     lines = _unpacked("uw3-500.tgz", "*.bin.png", folder)
     truths = [line.with_name(line.name.replace(".bin.png", ".gt.txt")).read_text() for line in lines]
     listing = folder / "lines.txt"
     listing.write_text("".join(f"{line}\n" for line in lines))
     theirs = _tesseract(listing, "--psm", "7").split("\f")[: len(lines)]
-    rows = [_row("UW-III, 500 lines", _both(lines, truths, theirs))]
+    counts = _both(lines, truths, theirs)
+    held_out = np.unique([line.parent.name for line in lines], return_inverse=True)[1] % 2 == 1
+    rows = [_row("UW-III, 500 lines", counts), _row("UW-III, the half held out", counts[held_out])]
     for page in _unpacked("tesseract.tar.xz", "*.tif", folder):
         page.with_suffix(".uzn").unlink(missing_ok=True)  # it would tell Tesseract where the columns are
         rows.append(_row(f"`{page.stem}`", _both([page], [page.with_suffix(".txt").read_text(errors="replace")])))
@@ -166,7 +188,7 @@ def _font(name: str) -> Path:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (books, speed, fonts, scans, handwriting, chinese)}
+    parts = {part.__name__: part for part in (books, speed, fonts, layouts, scans, handwriting, chinese)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             print(parts[name](Path(scratch)), end="\n\n", flush=True)

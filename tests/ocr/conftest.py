@@ -18,9 +18,8 @@ def typeset():
     def draw(text, size=32, font=None, squeeze=0):
         font = ImageFont.truetype(font, size) if font else ImageFont.load_default(size)
         lines = text.split("\n")
-        page = Image.new(
-            "L", (int(max(map(font.getlength, lines))) + 2 * size, int(size * (1.4 * len(lines) + 2))), 255
-        )
+        width = max(font.getlength(line) - min(squeeze, 0) * len(line) for line in lines)
+        page = Image.new("L", (int(width) + 2 * size, int(size * (1.4 * len(lines) + 2))), 255)
         pen = ImageDraw.Draw(page)
         for number, line in enumerate(lines):
             x, y = size, size * (1 + 1.4 * number)

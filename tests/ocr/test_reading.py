@@ -1,5 +1,7 @@
 import io
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -61,6 +63,66 @@ def test_a_spoilt_page_reads_as_a_clean_one(typeset, spoil):
     assert nearkin.read_text(spoil(typeset(TEXT))) == TEXT
 
 
+def on_a_desk(page):
+    grain = np.random.default_rng(0).normal(60, 12, (page.height // 3, 6)).astype(np.uint8)
+    desk = Image.fromarray(grain).resize((page.width + 300, page.height + 300), Image.Resampling.BILINEAR)
+    desk.paste(page, (150, 150))
+    return unevenly_lit(desk.filter(ImageFilter.GaussianBlur(1.1)))
+
+
+def test_a_soft_photo_of_a_page_on_a_dark_desk(typeset):
+    assert Levenshtein.distance(nearkin.read_text(on_a_desk(typeset(TEXT))), TEXT) <= 3
+
+
+@pytest.mark.parametrize("angle", [90, 180, 270])
+def test_a_page_that_is_turned(typeset, angle):
+    page = typeset(TEXT).rotate(angle, expand=True)
+    (found,) = ocr.read_pages(page)
+    assert found.text == TEXT
+    assert nearkin.read_text(page.crop(found.lines[0].words[4].box).rotate(-angle, expand=True)) == "lighthouse"
+
+
+@pytest.mark.parametrize(("ink", "paper"), [(30, 255), (220, 30)])
+def test_a_screen_with_panels_and_faint_text(ink, paper):
+    screen = Image.new("L", (520, 230), paper)
+    pen = ImageDraw.Draw(screen)
+    pen.rectangle((0, 0, 520, 44), 255 - paper)
+    pen.rounded_rectangle((12, 170, 160, 210), 8, 100)
+    lines = {
+        "Harbour tickets and timetables": (12, paper),
+        "The night ferry leaves at half past ten from the north pier.": (70, ink),
+        "Last changed on Tuesday": (120, (ink + 2 * paper) // 3),
+        "Save changes": (180, 255),
+    }
+    for text, (y, colour) in lines.items():
+        pen.text((30, y), text, colour, font_size=16)
+    assert nearkin.read_text(screen).lower() == "\n".join(lines).lower()
+
+
+def test_small_lines_under_a_large_title(typeset):
+    slide = Image.new("L", (1100, 520), 255)
+    slide.paste(typeset("Yearly Results", 130), (-100, -110))
+    slide.paste(typeset("SALES AND MARKETING REVIEW", 24, squeeze=-8), (0, 220))
+    slide.paste(typeset("Three new offices were opened\nand costs stayed level", 24), (0, 320))
+    assert nearkin.read_text(slide).split("\n") == [
+        "Yearly Results",
+        "SALES AND MARKETING REVIEW",
+        "Three new offices were opened",
+        "and costs stayed level",
+    ]
+
+
+def test_spaces_at_a_fixed_pitch(typeset, dejavu):
+    text = "CHEDDAR 400G 4.75\nSUBTOTAL 12.79\nTraceback: see C:\\Users\\ann"
+    assert nearkin.read_text(typeset(text, 26, dejavu.with_stem("DejaVuSansMono"))) == text
+
+
+def test_an_r_that_runs_into_the_next_letter_is_no_m(typeset, dejavu):
+    text = "There were more narrow roads from the forest"
+    page = typeset(text, 44, dejavu.with_stem("DejaVuSerif-Bold"), squeeze=2).filter(ImageFilter.GaussianBlur(1.2))
+    assert nearkin.read_text(page.point(lambda level: 255 * (level > 185))) == text
+
+
 def test_touching_letters_are_cut_apart(typeset):
     from scipy.ndimage import label
 
@@ -108,7 +170,7 @@ def test_a_blank_page_gives_no_text(page):
 
 
 def test_boxes_are_in_the_pixels_of_the_page_as_it_came(typeset):
-    page = typeset(TEXT, 20).rotate(-4, Image.Resampling.BICUBIC, True, fillcolor=255)
+    page = typeset(TEXT, 24).rotate(-4, Image.Resampling.BICUBIC, True, fillcolor=255)
     (found,) = ocr.read_pages(page)
     words = [word for line in found.lines for word in line.words]
     assert [word.text for word in words] == TEXT.split()
@@ -152,6 +214,15 @@ def test_the_command(cli, typeset):
     with Image.open("found.png") as picture:
         assert picture.size == (page["width"], page["height"])
         assert np.ptp(np.asarray(picture), axis=2).any()
+
+
+def test_the_command_leaves_scipy_unloaded(typeset, tmp_path):
+    """Some NumPy calls in a kernel make Numba import its linear algebra, which takes longer than reading a page."""
+    typeset("A page").save(page := tmp_path / "page.png")
+    code = f"import nearkin, sys; print(nearkin.read_text({str(page)!r}), 'scipy.linalg' in sys.modules)"
+    for _ in range(2):  # the first run may have to compile
+        printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert printed == "A page False\n"
 
 
 def test_the_picture_never_takes_the_place_of_a_page(cli, typeset, tmp_path):

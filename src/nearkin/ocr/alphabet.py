@@ -24,8 +24,12 @@ _EXTENT_WEIGHT = 1.5
 _BASELINE_ERROR, _UNIT_ERROR = 0.035, 0.04
 
 _USUAL_SIGNS = ".,;:!?-()‘’“”—"
+_RARE_SIGNS = {"•": 5.0} | dict.fromkeys("°\\^|~", 3.0)  # the pieces of a broken letter look like these
 _STRAIGHT_QUOTES = {'"': "“”", "'": "‘’"}  # each serves as both, to open and to close
 _LIKE_THEIR_CAPITALS = "cosvwxz"
+# Pairs that run together in heavy print with no thin place to cut at, and then pass for an m, a U or the like.
+_TOUCHING = "Th ar er in li ll of on ra re ri rm rn ro rs rt ru th ti tr tt"
+_PAIR_RARITY = 1.5
 
 
 @dataclass
@@ -38,7 +42,8 @@ class Alphabet(Recogniser):
         copies = int(np.clip(_EXAMPLES // (len(faces) * len(characters)), *_COPIES))
         names: dict[tuple[str, str, float], int] = {}
         features, extents, labels, bearings = [], [], [], []
-        for drawn in (drawn for face in faces for drawn in draw(face, characters)):
+        wanted = [*characters, *(pair for pair in _TOUCHING.split() if lexicon and set(pair) <= set(characters))]
+        for drawn in (drawn for face in faces for drawn in draw(face, wanted)):
             crops = []
             for glyph in drawn.glyphs:
                 for text, rarity, top, bottom in _forms(glyph, drawn.style, english=lexicon is not None):
@@ -101,16 +106,19 @@ class Alphabet(Recogniser):
 
 
 def _forms(glyph: Glyph, style: str, english: bool) -> Iterator[tuple[str, float, float, float]]:
-    """The text, rarity, top and bottom of a glyph, and of the small capital or old-style figure that has its shape."""
-    text, top, bottom = glyph.character, glyph.top, glyph.bottom
+    """The text, rarity, top and bottom of a glyph, and of any other that has its shape, such as a small capital."""
+    text, top, bottom = glyph.text, glyph.top, glyph.bottom
     if not english:
         yield text, 0.0, top, bottom
+        return
+    if len(text) > 1:
+        yield from [(text, _PAIR_RARITY, top, bottom)] if style != "fixed" else ()
         return
     if text in _STRAIGHT_QUOTES:
         yield from ((side, 0.0, top, bottom) for side in _STRAIGHT_QUOTES[text])
         return
     common = (text.isascii() and text.isalnum()) or text in _USUAL_SIGNS or "ﬀ" <= text <= "ﬄ"
-    yield text, 0.0 if common else 5.5 if text.isalpha() else 3.0 if text in "•°" else 1.0, top, bottom
+    yield text, 0.0 if common else 5.5 if text.isalpha() else _RARE_SIGNS.get(text, 1.0), top, bottom
     if style == "fixed":
         return
     if text in "012":

@@ -1,6 +1,5 @@
 """From the matches of a lattice's spans to one reading, with its spaces. Costs are in nats."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from nearkin.ocr.kernels.beam import NOISE, Choices, read_lines
 from nearkin.ocr.language import END, TRANSITIONS
 from nearkin.ocr.lattice import Lattice
 from nearkin.ocr.recogniser import Recogniser
+from nearkin.ocr.spacing import spaces_in, usual_spaces
 
 _FLOOR = 0.4  # gaps much smaller than this are all alike
 _CHOOSING, _JOINING = 18.0, 12.0  # the cost of a gap's logarithm: among a span's classes, and among spans
@@ -17,7 +17,7 @@ _LEAST_WEIGHT = 0.3  # so that a poor match costs something even with little ink
 _NOISE_GAP, _NOISE_COST, _NOISE_INK = 3.8, 2.0, 47.0  # ink left out costs as this gap would, and more for each mark
 _ENCLOSED = 5.0  # for a glyph that lies over or under its neighbour
 _HOPELESS = 18.0  # past a span's best class
-_SHARPNESS = 15.0  # the cost of taking a whole space for none
+_CLEAN = 1.5  # how fast noise gets dearer as a page has fewer specks
 
 
 class Glyphs(NamedTuple):
@@ -45,17 +45,21 @@ def decode(
     unit = units[lattice.lines]
     if recogniser.lexicon is None:  # its examples may be few, and all far from this page's hand or font
         gaps = gaps / max(1.0, np.percentile(gaps[:, 0], 15) / 0.8)
+    spaces = usual_spaces(len(units), recogniser)
+    if earlier is not None:
+        edges = earlier.boxes[:, ::2] / units[earlier.lines, None]
+        for own in np.split(np.arange(len(edges)), np.flatnonzero(np.diff(earlier.lines)) + 1) if len(edges) else ():
+            spaces[earlier.lines[own[0]]] = spaces_in(edges[own], earlier.classes[own], recogniser)
+    lefts, rights = lattice.boxes[:, ::2].T / unit
+    inset = (rights - lefts) / 2 * (spaces[lattice.lines, 2] == 0)  # at a fixed pitch, gaps run between middles
     choices = Choices(
         lattice.first,
         lattice.stop,
-        lattice.boxes[:, 0] / unit,
-        lattice.boxes[:, 2] / unit,
+        lefts + inset,
+        rights - inset,
         np.column_stack([classes, np.full(len(classes), NOISE)]),
         _costs(lattice, gaps, unit),
     )
-    spaces = np.tile([recogniser.space, _SHARPNESS], (len(units), 1))
-    if earlier is not None:
-        _measure_spaces(earlier, units, recogniser, spaces)
     path, lexicon = np.empty((len(lattice.pieces), 4), np.int64), recogniser.spelling
     count = read_lines(lattice.starts, spaces, choices, recogniser.classes, lexicon, TRANSITIONS, path)
     spans, chosen, spaced, nodes = path[:count][np.argsort(path[:count, 0])].T
@@ -84,19 +88,7 @@ def _costs(lattice: Lattice, gaps: np.ndarray, unit: np.ndarray) -> np.ndarray:
         _JOINING * (weights * best + _LEAST_WEIGHT * np.maximum(best, 0)) - _BONUS + _ENCLOSED * lattice.are_enclosed()
     )
     noise = _NOISE_COST + _JOINING * weights * np.log(_NOISE_GAP) + _NOISE_INK * np.minimum(weights, 0.2)
+    noise += _CLEAN * max(0, np.log((len(lattice.pieces) + 20) / (40 * (lattice.strays + 1))))
     return np.column_stack(
         [np.where(behind < _HOPELESS, joining[:, None] + behind, np.inf), np.where(alone, noise, np.inf)]
     )
-
-
-def _measure_spaces(glyphs: Glyphs, units: np.ndarray, recogniser: Recogniser, spaces: np.ndarray) -> None:
-    """For each line, a gap between those inside its words and those between them, and how far to trust it."""
-    edges = glyphs.boxes[:, ::2] / units[glyphs.lines, None] + recogniser.bearings[glyphs.classes] * [-1, 1]
-    gaps = edges[1:, 0] - edges[:-1, 1]
-    starts = np.flatnonzero(np.diff(glyphs.lines, prepend=-1, append=-1))
-    for start, stop in pairwise(starts):
-        own = np.sort(gaps[start : stop - 1])
-        inside = min(own[int(0.4 * len(own))], 0.6) if len(own) > 5 else 0.0
-        wide = own[own > inside + recogniser.space] - inside
-        step = min(wide[len(wide) // 2], 4.5 * recogniser.space) if len(wide) else 2.5 * recogniser.space
-        spaces[glyphs.lines[start]] = inside + max(step / 2, 0.8 * recogniser.space), _SHARPNESS / step

@@ -1,7 +1,7 @@
 """Glyphs drawn from a font file, and worn as printing and scanning wear them."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from nearkin.errors import NearkinError
 _EM = 80  # pixels
 _ABSENT = "\U0010fffd"
 _PAD = 10
+_SQUEEZE = 0.04  # ems, between the letters of a pair
 _MOST_FACES = 16  # of a collection
 
 
@@ -26,7 +27,7 @@ class Face(NamedTuple):
 class Glyph(NamedTuple):
     """Lengths are in the face's unit, the height of its short letters; heights are above the baseline."""
 
-    character: str
+    text: str
     picture: np.ndarray
     top: float
     bottom: float
@@ -38,52 +39,54 @@ class Drawn(NamedTuple):
     style: str  # faces of a style have like bearings
 
 
-def draw(face: Face, characters: str) -> list[Drawn]:
-    """Those of the characters that the face has. A collection gives each of its fonts, less the glyphs that repeat."""
+def draw(face: Face, texts: Sequence[str]) -> list[Drawn]:
+    """The characters and pairs that the face has. A collection gives each of its fonts, less repeated glyphs."""
     content, found = face.path.read_bytes(), []
     seen: set[tuple[str, bytes]] = set()
     count = int.from_bytes(content[8:12]) if content.startswith(b"ttcf") else 1
     for number in range(min(count, _MOST_FACES)):
         try:
             font = _open(content, number, face.weight)
-            glyphs = _glyphs(font, [character for character in characters if character in (face.only or character)])
+            glyphs = _glyphs(font, [text for text in texts if text[0] in (face.only or text)])
         except OSError:
             raise NearkinError(f"{face.path} is damaged or not a TrueType or OpenType font") from None
-        fresh = [glyph for glyph in glyphs if (glyph.character, glyph.picture.tobytes()) not in seen]
-        seen.update((glyph.character, glyph.picture.tobytes()) for glyph in fresh)
+        fresh = [glyph for glyph in glyphs if (glyph.text, glyph.picture.tobytes()) not in seen]
+        seen.update((glyph.text, glyph.picture.tobytes()) for glyph in fresh)
         found += [Drawn(fresh, _style(font))] if fresh else []
     if not found:
         raise NearkinError(f"{face.path} has none of the characters to learn")
     return found
 
 
-def _glyphs(font: ImageFont.FreeTypeFont, characters: list[str]) -> list[Glyph]:
+def _glyphs(font: ImageFont.FreeTypeFont, texts: Sequence[str]) -> list[Glyph]:
     absent, found = _rendered(font, _ABSENT)[0], []
-    for character in characters:
-        picture, box = _rendered(font, character)
+    for text in texts:
+        picture, box = _rendered(font, text)
         if picture.size and not np.array_equal(picture, absent):
-            found.append((character, picture, box))
+            found.append((text, picture, box))
     if not found:
         return []
-    boxes = np.array([box for character, _, box in found if character.isalnum()] or [box for *_, box in found])
+    boxes = np.array([box for text, _, box in found if text.isalnum()] or [box for *_, box in found])
     baseline = float(np.median(boxes[:, 3]))
     unit = max(1.0, float(np.percentile(baseline - boxes[:, 1], 10)))
     return [
         Glyph(
-            character,
+            text,
             picture,
             (baseline - top) / unit,
             (baseline - bottom) / unit,
-            (left / unit, (font.getlength(character) - right) / unit),
+            (left / unit, (font.getlength(text) - (len(text) - 1) * _SQUEEZE * _EM - right) / unit),
         )
-        for character, picture, (left, top, right, bottom) in found
+        for text, picture, (left, top, right, bottom) in found
     ]
 
 
-def _rendered(font: ImageFont.FreeTypeFont, character: str) -> tuple[np.ndarray, tuple[int, int, int, int]]:
+def _rendered(font: ImageFont.FreeTypeFont, text: str) -> tuple[np.ndarray, tuple[int, int, int, int]]:
     """The glyph cut tight, and its box from the start of its baseline."""
     canvas, origin = Image.new("L", (3 * _EM, 2 * _EM)), (_EM // 2, 3 * _EM // 2 - _PAD)
-    ImageDraw.Draw(canvas).text(origin, character, 255, font, anchor="ls")
+    for place, letter in enumerate(text):
+        x = origin[0] + font.getlength(text[:place]) - place * _SQUEEZE * _EM
+        ImageDraw.Draw(canvas).text((x, origin[1]), letter, 255, font, anchor="ls")
     left, top, right, bottom = box = canvas.getbbox() or (0, 0, 0, 0)
     return np.asarray(canvas.crop(box)), (left - origin[0], top - origin[1], right - origin[0], bottom - origin[1])
 

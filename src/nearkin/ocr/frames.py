@@ -1,6 +1,7 @@
 """Each line's baseline and unit, against which a glyph's place and size are measured."""
 
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from nearkin.ocr.ink import Ink
 from nearkin.ocr.recogniser import Recogniser
 
 _TRIAL_MARKS = 10
+_RARITY_WEIGHT = 0.25  # keeps a line of capitals from being taken for small capitals
 _ALIKE = 1.14  # heights within this ratio are of one kind of letter
 
 
@@ -37,7 +39,7 @@ def fit_frames(ink: Ink, lines: list[np.ndarray], recogniser: Recogniser) -> Fra
             )
             shapes = np.tile(recogniser.describe([ink.mask(mark) for mark in marks]), (len(frames), 1))
             classes, gaps = recogniser.match(recogniser.locate(shapes, extents))
-            misfits = (np.log(gaps + 0.1) + 0.1 * recogniser.rarities[classes]).min(axis=1)
+            misfits = (np.log(gaps + 0.1) + _RARITY_WEIGHT * recogniser.rarities[classes]).min(axis=1)
             chosen[number] = frames[misfits.reshape(len(frames), -1).sum(axis=1).argmin()]
     return Frames(*map(np.array, zip(*chosen, strict=True)))
 
@@ -61,10 +63,10 @@ def _letter_boxes(ink: Ink, line: np.ndarray) -> np.ndarray:
 
 
 def _possible_frames(boxes: np.ndarray, tall: float) -> list[tuple[np.ndarray, float]]:
-    size = float(np.median(boxes[:, 3] - boxes[:, 1]))
+    size = median((boxes[:, 3] - boxes[:, 1]).tolist())
     curves = [_baseline(boxes, size)]
     drops = boxes[:, 3] - _powers(boxes) @ curves[0]
-    if np.mean(raised := drops < -0.2 * size) > 0.1 and len(boxes) < 15:  # most letters may have tails
+    if len(boxes) < 15 and np.mean(raised := drops < -0.2 * size) > 0.1:  # most letters may have tails
         curves.append(curves[0] + [np.median(drops[raised]), 0, 0])
     frames = []
     for curve in curves:

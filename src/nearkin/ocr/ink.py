@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 
 from nearkin.errors import NearkinError
+from nearkin.ocr.baselines import are_lined_up
+from nearkin.ocr.darkness import Darkness
 from nearkin.ocr.kernels.marks import measure, split
 
 MOST_MARKS = 300_000
-_LEAST_CONTRAST = 24  # of 255
 _SMALLEST, _ENLARGED, _LARGEST, _REDUCED = 18, 26, 72, 48  # heights of a typical mark, in pixels
 _MOST_ENLARGED_PIXELS = 50_000_000
 _MOST_SKEW, _LEAST_SKEW = 12.0, 0.25  # degrees
@@ -33,12 +34,15 @@ class Ink:
 
     def typical_height(self) -> float:
         """The height of the letters, or 0. Specks count for little because they are small, pictures as they are few."""
-        heights = np.sort(self.heights[(self.heights >= 5) & (self.heights < 15 * self.widths)])
-        if not len(heights):
-            return 0.0
-        first, stop = np.searchsorted(heights, heights / 1.3), np.searchsorted(heights, heights * 1.3, "right")
-        best = np.argmax((stop - first - 0.95) * heights**1.5)
-        return float(np.median(heights[first[best] : stop[best]]))
+        upright = (self.heights >= 5) & (self.heights < 15 * self.widths)
+        height, count = _commonest(self.heights[upright])
+        # The few letters of a large title may outweigh the rest, as on a slide. Far more marks would be a halftone.
+        smaller = self.boxes[upright & (self.heights < height / 2)]
+        if count < len(smaller) < 30 * count:
+            letters = smaller[are_lined_up(smaller / (height / 4))]
+            if len(letters) > max(count, len(smaller) / 2):
+                return _commonest(letters[:, 3] - letters[:, 1])[0]
+        return height
 
     def mask(self, mark: int) -> np.ndarray:
         left, top, right, bottom = self.boxes[mark]
@@ -50,60 +54,30 @@ class Ink:
         split(self.labels, marks, cuts, offsets, self.boxes, self.areas)
 
 
+def _commonest(heights: np.ndarray) -> tuple[float, int]:
+    """The height near which most lie, with the greater ones weighted up, and how many are near it."""
+    if not len(heights):
+        return 0.0, 0
+    heights = np.sort(heights)
+    first, stop = np.searchsorted(heights, heights / 1.3), np.searchsorted(heights, heights * 1.3, "right")
+    best = np.argmax((stop - first - 0.95) * heights**1.5)
+    return float(np.median(heights[first[best] : stop[best]])), stop[best] - first[best]
+
+
 def find_ink(page: np.ndarray) -> Ink:
-    darkness, level = _darkness(page)
-    ink = _marks(darkness > level, np.eye(2, 3))
+    darkness = Darkness.of(page)
+    ink = _marks(darkness.black(), np.eye(2, 3))
     height = ink.typical_height()
     if not height:
         return ink
     scale = _ENLARGED / height if height < _SMALLEST else _REDUCED / height if height > _LARGEST else 1.0
     scale = min(scale, 4.0, max(1.0, (_MOST_ENLARGED_PIXELS / page.size) ** 0.5))
-    skew = _skew(ink, height)
-    if skew or scale != 1:
-        darkness, to_page = _redrawn(darkness, scale, skew)
-        ink = _marks(darkness > level, to_page)
+    skew, to_page = _skew(ink, height), ink.to_page
+    if redrawn := skew or scale != 1:
+        darkness.pixels, to_page = _redrawn(darkness.pixels, scale, skew)
+    if redrawn or darkness.floor is not None:
+        ink = _marks(darkness.clearer(height * scale), to_page)
     return _without_rules(ink, height * scale)
-
-
-def _darkness(page: np.ndarray) -> tuple[np.ndarray, float]:
-    """How much darker than the paper around it each pixel is, and the level above which it is ink."""
-    counts = cv2.calcHist([page], [0], None, [256], [0, 256]).ravel()
-    levels = np.flatnonzero(counts)
-    if len(levels) <= 2:
-        return (page != _paper_level(page, counts)).view(np.uint8) * np.uint8(255), 127
-    # The paper is looked at coarsely, through a window that is wider than any stroke.
-    window = max(max(page.shape) / 20, min(min(page.shape) / 2, 80), 3)
-    shrink = min(1.0, 15 / window)
-    size = [max(1, round(side * shrink)) for side in page.shape[::-1]]
-    smooth = cv2.blur(page, (3, 3))
-    coarse = cv2.resize(page, size, interpolation=cv2.INTER_NEAREST)
-    departures = coarse.astype(np.float32) - cv2.medianBlur(np.pad(coarse, 15, "symmetric"), 31)[15:-15, 15:-15]
-    if np.sum(departures**3) > 0:
-        page, smooth = 255 - page, 255 - smooth
-    square = np.ones((int(window * shrink) | 1,) * 2, np.uint8)
-    reach = np.ones((round(1 / shrink),) * 2, np.uint8)
-    paper = cv2.resize(cv2.dilate(smooth, reach), size, interpolation=cv2.INTER_NEAREST)
-    paper = cv2.morphologyEx(np.pad(paper, 15, "edge"), cv2.MORPH_CLOSE, square)[15:-15, 15:-15]
-    paper = cv2.resize(paper, page.shape[::-1])
-    darkness = 255 - cv2.divide(page, np.maximum(paper, 1), scale=255)
-    sample = darkness[:: round(1 / shrink), :: round(1 / shrink)]
-    sample = sample[sample <= int(sample.min()) + 70]  # paper, even where ink covers half of a tight crop
-    ground = float(np.median(sample))
-    grain = 1.5 * float(np.median(np.abs(sample - ground)))
-    if grain > 6:
-        darkness, grain = cv2.GaussianBlur(darkness, (0, 0), 0.8), grain / 2
-    level = max(cv2.threshold(darkness, 0, 255, cv2.THRESH_OTSU)[0], ground + max(_LEAST_CONTRAST, 6 * grain))
-    # A blank page has stray dark pixels, but no stroke.
-    return darkness, level if cv2.blur(darkness, (2, 5)).max() > level or min(page.shape) < 50 else 255
-
-
-def _paper_level(page: np.ndarray, counts: np.ndarray) -> int:
-    """Of two levels, the commoner. The middle decides between near equals, since a scan may have a black border."""
-    if counts.max() < 0.8 * page.size:
-        rows, columns = (slice(side // 4, side - side // 4) for side in page.shape)
-        if min(page.shape) > 400:
-            counts = np.bincount(page[rows, columns].ravel())
-    return int(counts.argmax())
 
 
 def _marks(black: np.ndarray, to_page: np.ndarray) -> Ink:

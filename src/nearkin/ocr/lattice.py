@@ -22,6 +22,7 @@ class Lattice:
     lines: np.ndarray
     boxes: np.ndarray
     areas: np.ndarray
+    strays: int  # the marks of the page that are in no line
 
     @classmethod
     def of(cls, ink: Ink, owners: np.ndarray, doubtful: np.ndarray, units: np.ndarray, tall: float) -> Self:
@@ -45,7 +46,8 @@ class Lattice:
         order = np.argsort(first, kind="stable")
         first, stop, totals = first[order], stop[order], np.cumsum(np.append(0, ink.areas[pieces]))
         starts = np.searchsorted(lines, np.arange(len(units) + 1))
-        return cls(pieces, starts, first, stop, lines[first], boxes[order], totals[stop] - totals[first])
+        strays = int(np.count_nonzero(ink.areas)) - len(pieces)
+        return cls(pieces, starts, first, stop, lines[first], boxes[order], totals[stop] - totals[first], strays)
 
     def crops(self, ink: Ink, spans: np.ndarray) -> list[np.ndarray]:
         places = np.full(len(ink.areas), -1)
@@ -55,9 +57,7 @@ class Lattice:
         ends = np.cumsum(np.append(0, shapes.prod(axis=1))).tolist()
         pixels = np.empty(ends[-1], bool)
         copy_spans(ink.labels, places, self.first[spans], self.stop[spans], boxes, pixels)
-        return [
-            pixels[start:end].reshape(shape) for start, end, shape in zip(ends, ends[1:], shapes.tolist(), strict=False)
-        ]
+        return [np.ndarray(shape, bool, pixels, start) for start, shape in zip(ends, shapes.tolist(), strict=False)]
 
     def keys(self) -> np.ndarray:
         """A number for each span that depends only on its ink, and so outlasts a cut."""

@@ -6,8 +6,6 @@ from itertools import islice
 from typing import Any
 
 from nearkin.errors import NearkinError
-from nearkin.ocr.ink import find_ink
-from nearkin.ocr.layout import find_lines
 from nearkin.ocr.pages import Sheet, sheets_of
 from nearkin.ocr.recogniser import LabelledGlyphs, Recogniser
 from nearkin.ocr.results import Page
@@ -33,16 +31,12 @@ def read_pages(image: Any, model: Any = None) -> Iterator[Page]:
 
 
 def _read_page(recogniser: Recogniser, sheet: Sheet) -> Page:
-    from nearkin.ocr.recognition import recognise
-    from nearkin.ocr.wording import lines_of
+    from nearkin.ocr.turning import read_any_way_up
 
     try:
-        ink = find_ink(sheet.pixels)
+        found = read_any_way_up(sheet.pixels, recogniser)
     except NearkinError as error:
         raise NearkinError(f"{sheet.name} {error}") from None
-    found = []
-    if (lines := find_lines(ink)) and (glyphs := recognise(ink, lines, recogniser)):
-        found = lines_of(glyphs, recogniser, ink.to_page, sheet.pixels.shape)
     return Page(sheet.name, sheet.number, found, sheet.pixels)
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _SPELT_OUT = str.maketrans(
     {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "‘": "'", "’": "'", "“": '"', "”": '"'}
 )
-_CHOICES = 4
+_CHOICES = 6
 _GLYPH_COST = 4.0  # keeps a labelled glyph whole, though its strokes would each make a fair 1
 _NEIGHBOURS = 20
 

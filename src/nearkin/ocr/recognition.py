@@ -15,7 +15,7 @@ from nearkin.ocr.lattice import Lattice
 from nearkin.ocr.recogniser import Recogniser
 
 # The gap, as a multiple of the page's usual one, at which a glyph is cut: in a listed word, or else narrow, or wide.
-_DOUBTFUL = 1.7, 1.3, 0.8
+_DOUBTFUL = 2.0, 1.4, 0.9
 _WIDE = 1.25  # units
 _NARROWEST_PAIR = 0.8  # in units
 _MOST_MARKS_IN_A_UNIT = 6

@@ -20,13 +20,14 @@ from nearkin.ocr.language import Lexicon, build_lexicon
 
 MOST_CHARACTERS = 30_000
 _PLAIN = string.ascii_letters + string.digits
-ENGLISH = _PLAIN + "!\"#$%&'()*+,-./:;<=>?@[]_{}‘’“”—£€§°•©ﬀﬁﬂﬃﬄéèêàçäöüñæ"
+ENGLISH = _PLAIN + "!\"#$%&'()*+,-./:;<=>?@[\\]^_{|}~‘’“”—£€§°•©ﬀﬁﬂﬃﬄéèêàçäöüñæ"
 
 # Variable fonts, each with an italic beside it: a package's name after "fontpkg_", and its files' common start.
 _VARIABLE = {
     "arimo": "Arimo",
     "bodoni_moda": "BodoniModa",
     "eb_garamond": "EBGaramond",
+    "ibm_plex_sans": "IBMPlexSans",
     "jost": "Jost",
     "libre_baskerville": "LibreBaskerville",
     "libre_franklin": "LibreFranklin",

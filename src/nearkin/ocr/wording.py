@@ -39,9 +39,14 @@ def _without_dirt(glyphs: Glyphs, recogniser: Recogniser) -> Glyphs:
     telling = glyphs.listed & (np.bincount(glyphs.words)[glyphs.words] > 2)
     vouched = (mean_over(lines, telling) > 0.2) | (recogniser.lexicon is None)
     vouched |= (mean_over(lines, kinds == DIGIT) > 0.3) & vouched.any()  # a page number
-    kept = mean_over(lines, glyphs.gaps) < np.where(vouched, _STRANGE, _STRANGE_UNVOUCHED)
+    # In an unusual face, even the glyphs of listed words lie far from the examples.
+    gaps = glyphs.gaps / (np.clip(np.median(glyphs.gaps[telling]) / 1.2, 1, 1.5) if telling.sum() > 20 else 1)
+    kept = telling | (mean_over(glyphs.words, gaps) < 1.5 * _STRANGE)
     kept &= vouched | (mean_over(lines, (kinds <= DIGIT) | (kinds == WIDE)) > 0.3)
-    kept &= telling | (mean_over(glyphs.words, glyphs.gaps) < 1.5 * _STRANGE)
+    # Dirt beside a line does not count against the words that vouch for it.
+    judged = 2 * lines + (~kept & (mean_over(lines, telling) > 0.4))
+    sizes = glyphs.boxes[:, 3] - glyphs.boxes[:, 1]  # any speck is much like a stop, so the small count for little
+    kept &= mean_over(judged, gaps * sizes) / mean_over(judged, sizes) < np.where(vouched, _STRANGE, _STRANGE_UNVOUCHED)
     return Glyphs(*(field[kept] for field in glyphs))
 
 

@@ -31,7 +31,10 @@ def describe(
     lines, weights = np.empty((_SIDE, longest), np.float32), np.empty((longest, _PADDED_SIDE), np.float32)
     frame, spare = np.empty((_SIDE, _SIDE), np.float32), np.empty((_SIDE, _SIDE), np.float32)
     places = np.empty(_PADDED_SIDE, np.int32)
-    columns, pooled = np.empty((FRAME, DIRECTIONS * LANES), np.float32), np.empty((PLACES, DIRECTIONS * LANES), np.float32)
+    columns, pooled = (
+        np.empty((FRAME, DIRECTIONS * LANES), np.float32),
+        np.empty((PLACES, DIRECTIONS * LANES), np.float32),
+    )
     start = 0
     for number in range(len(shapes)):
         height, width = shapes[number, 0], shapes[number, 1]

@@ -46,7 +46,8 @@ def read_lines(
     transitions: np.ndarray,
     path: np.ndarray,
 ) -> int:
-    """`starts` bounds each line's pieces; `spaces` is its gap that is as likely a space as not, and how sharply.
+    """`starts` bounds each line's pieces. `spaces` holds its gap that is as likely a space as not, how sharply, and
+    the weight of the classes' bearings in a gap.
 
     Each row of `path` gets a glyph's span, its choice, whether a space precedes it and its node in the lexicon,
     or -1; each line comes backwards. Returns the number of rows.
@@ -72,7 +73,7 @@ def read_lines(
                         continue
                     odds = -_SUREST_GAP
                     if label != NOISE and old.state < SPACE:
-                        gap = choices.lefts[span] - classes.bearings[label, 0] - old.edge
+                        gap = choices.lefts[span] - spaces[line, 2] * classes.bearings[label, 0] - old.edge
                         odds = (gap - spaces[line, 0]) * spaces[line, 1]
                     for spaced in range(2):
                         against = -odds if spaced else odds
@@ -86,7 +87,7 @@ def read_lines(
                             _end_word(new, lexicon, transitions)
                         if label != NOISE:
                             _add_glyph(new, label, classes, lexicon, transitions)
-                            new.edge = choices.rights[span] + classes.bearings[label, 1]
+                            new.edge = choices.rights[span] + spaces[line, 2] * classes.bearings[label, 1]
                         _keep(new, readings, counts, there)
             span += 1
         best = length * _BEAM

@@ -1,20 +1,19 @@
-"""Marks into columns and lines, in reading order."""
+"""A page's marks as lines, in reading order."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import compress
+from statistics import median
 
 import cv2
 import numpy as np
 
-from nearkin.ocr.ink import Ink, are_pictures
-from nearkin.ocr.kernels.marks import paint
+from nearkin.ocr.columns import blocks_of
+from nearkin.ocr.grids import painted
+from nearkin.ocr.ink import Ink
+from nearkin.ocr.pictures import text_and_pictures
 
 # Lengths are in typical heights of a mark.
-_LETTERS, _LARGE, _FINE = (0.65, 2.1), (2.1, 12.0), (0.35, 0.65)
-_NARROWEST_COLUMN = 11
-# A gutter of some width needs so much height of text on one of its sides, and the last figure on the other.
-_GUTTERS, _SHORTEST_COLUMN = ((1.0, 16), (1.7, 8), (2.5, 3)), 3
+_LETTERS, _FINEST = (0.65, 2.1), 0.25
 
 
 def find_lines(ink: Ink) -> list[np.ndarray]:
@@ -22,70 +21,8 @@ def find_lines(ink: Ink) -> list[np.ndarray]:
     height = ink.typical_height()
     if not height:
         return []
-    wanted = (ink.areas > max(1, 0.006 * height**2)) & (ink.heights < _LARGE[1] * height)
-    wanted &= (ink.widths < 7 * height) | ((ink.heights > 0.7 * height) & (ink.widths < 20 * ink.heights))
-    for left, top, right, bottom in ink.boxes[are_pictures(ink, height)]:
-        wanted &= ~np.all((ink.boxes >= [left, top, 0, 0]) & (ink.boxes <= [np.inf, np.inf, right, bottom]), axis=1)
-    blocks = _blocks(ink.boxes, np.flatnonzero(wanted), height)
+    blocks = blocks_of(ink.boxes, *text_and_pictures(ink, height), height)
     return [line for block in blocks for line in _lines(ink, block, height)]
-
-
-def _blocks(boxes: np.ndarray, marks: np.ndarray, height: float) -> Iterator[np.ndarray]:
-    """Split at the tallest gutter: what is above it comes first, then its left, its right and what is below."""
-    waiting = [marks]
-    while waiting:
-        marks = waiting.pop()
-        own = boxes[marks]
-        gutter = _gutter(own[own[:, 3] - own[:, 1] > _LETTERS[0] * height], height)
-        if gutter is not None:
-            x, top, bottom = gutter
-            across, down = (own[:, 0] + own[:, 2]) / 2, (own[:, 1] + own[:, 3]) / 2
-            parts = np.select([down < top, down > bottom, across < x], [0, 3, 1], 2)
-            if np.ptp(parts):
-                waiting += [marks[parts == part] for part in (3, 2, 1, 0)]
-                continue
-        if len(marks):
-            yield marks
-
-
-def _gutter(boxes: np.ndarray, height: float) -> tuple[float, float, float] | None:
-    """The x, top and bottom of the white strip that has the most running text on both its sides."""
-    if len(boxes) < 40:
-        return None
-    cell, origin = height / 4, np.tile(boxes[:, :2].min(axis=0), 2)
-    filled = _painted((boxes - origin) / [cell, 2 * cell, cell, 2 * cell])
-    # Running text inks a good share of a column's width, which the cells of a table or a receipt do not.
-    reach = 4 * _NARROWEST_COLUMN
-    closed = cv2.morphologyEx(filled, cv2.MORPH_CLOSE, np.ones((1, 9), np.uint8))
-    running = cv2.erode(closed, np.ones((1, reach | 1), np.uint8), borderValue=0).astype(bool)
-    before, after = np.maximum.accumulate(running, axis=1), np.maximum.accumulate(running[:, ::-1], axis=1)[:, ::-1]
-    best, most = None, 0
-    for width, least in _GUTTERS:
-        blocked = cv2.dilate(filled, np.ones((1, int(4 * width) | 1), np.uint8)).astype(bool)
-        sides = np.array([_run_sums(before, blocked), _run_sums(after, blocked)])
-        rows = sides.sum(axis=0) * ((sides.min(axis=0) >= 2 * _SHORTEST_COLUMN) & (sides.max(axis=0) >= 2 * least))
-        y, x = np.unravel_index(rows.argmax(), rows.shape)
-        if rows[y, x] > most:
-            walls = np.flatnonzero(blocked[:, x])
-            top, bottom = walls[walls < y].max(initial=-1) + 1, walls[walls > y].min(initial=len(rows))
-            # A line that crosses the gutter keeps its dots and its tails.
-            top, bottom = top + (0.5 if top else -np.inf), bottom - (0.5 if bottom < len(rows) else -np.inf)
-            best = origin[0] + (x + 0.5) * cell, origin[1] + top * 2 * cell, origin[1] + bottom * 2 * cell
-            most = rows[y, x]
-    return best
-
-
-def _run_sums(values: np.ndarray, blocked: np.ndarray) -> np.ndarray:
-    """Sums down each column, which start again at each blocked cell."""
-    totals = np.cumsum(values, axis=0, dtype=np.int32)
-    return totals - np.maximum.accumulate(totals * blocked, axis=0)
-
-
-def _painted(boxes: np.ndarray) -> np.ndarray:
-    cells = np.hstack([np.floor(boxes[:, :2]), np.ceil(boxes[:, 2:])]).astype(int)
-    canvas = np.zeros(cells[:, :1:-1].max(axis=0), np.uint8)
-    paint(cells, canvas)
-    return canvas
 
 
 @dataclass
@@ -95,8 +32,8 @@ class _Row:
 
     def __post_init__(self) -> None:
         self.letters = self.letters[np.argsort(self.letters[:, 0] + self.letters[:, 2])]
-        self.height = float(np.median(self.letters[:, 3] - self.letters[:, 1]))
-        self.top, self.bottom = self.letters[:, 1].min(), self.letters[:, 3].max()
+        self.height = median((self.letters[:, 3] - self.letters[:, 1]).tolist())
+        self.top, self.bottom = int(self.letters[:, 1].min()), int(self.letters[:, 3].max())
 
     def holds(self, other: "_Row") -> bool:
         """Whether another row is only this one's dots or commas."""
@@ -107,8 +44,8 @@ class _Row:
         """How far each box's middle is from the middle of the letters nearest to it, and its gap to those letters."""
         letters = self.letters
         places = np.searchsorted(letters[:, 0] + letters[:, 2], boxes[:, 0] + boxes[:, 2])
-        near = letters[np.clip(places[:, None] + np.arange(-3, 3), 0, len(letters) - 1)]
-        down = (boxes[:, 1] + boxes[:, 3] - (near[..., 1] + near[..., 3]).mean(axis=1)) / 2
+        near = letters.take(places[:, None] + np.arange(-3, 3), axis=0, mode="clip")
+        down = (boxes[:, 1] + boxes[:, 3] - (near[..., 1] + near[..., 3]).sum(axis=1) / 6) / 2
         return down, np.maximum(near[..., 0] - boxes[:, 2:3], boxes[:, :1] - near[..., 2]).min(axis=1)
 
 
@@ -129,13 +66,13 @@ def _lines(ink: Ink, marks: np.ndarray, height: float) -> list[np.ndarray]:
     loose += [run for row in compress(rows, dots) for run in row.marks]
     rows = [row for row, dot in zip(rows, dots, strict=True) if not dot]
     left = _attach(boxes, np.concatenate([*loose, parts[ink.areas[parts] > 0]]), rows)
-    fine = boxes[left, 3] - boxes[left, 1] > max(_FINE[0] * height, 5)
+    fine = boxes[left, 3] - boxes[left, 1] > max(_FINEST * height, 5)
     fine_rows: list[_Row] = []
     for run in _runs(boxes, left[fine]):
         _place(boxes, run, fine_rows)
     fine_rows = [row for row in fine_rows if len(row.letters) >= 4]
     _attach(boxes, left[~fine], fine_rows)
-    rows = sorted(rows + fine_rows, key=lambda row: np.median(row.letters[:, 1]))
+    rows = sorted(rows + fine_rows, key=lambda row: median(row.letters[:, 1].tolist()))
     return [np.concatenate(row.marks) for row in rows]
 
 
@@ -147,7 +84,7 @@ def _runs(boxes: np.ndarray, marks: np.ndarray) -> list[np.ndarray]:
     heights = own[:, 3] - own[:, 1]
     bands = own + heights[:, None] * [-1.2, 0.33, 1.2, -0.33]
     bands = (bands - np.tile(bands[:, :2].min(axis=0), 2)) / np.tile(np.median(heights) / [2, 10], 2)
-    runs = cv2.connectedComponents(_painted(bands), connectivity=4)[1][bands[:, 1].astype(int), bands[:, 0].astype(int)]
+    runs = cv2.connectedComponents(painted(bands), connectivity=4)[1][bands[:, 1].astype(int), bands[:, 0].astype(int)]
     order = np.argsort(runs, kind="stable")
     return sorted(np.split(marks[order], np.flatnonzero(np.diff(runs[order])) + 1), key=len, reverse=True)
 
@@ -157,7 +94,8 @@ def _place(boxes: np.ndarray, run: np.ndarray, rows: list[_Row]) -> bool:
     new = _Row(boxes[run], [run])
     best, least, hanging = None, 0.62, False
     for number, row in enumerate(rows):
-        if row.top - row.height < new.bottom and new.top < row.bottom + row.height and new.height < 2.6 * row.height:
+        reach = row.height if len(run) < len(row.letters) / 2 else 0  # only a short run may hang from a row
+        if row.top - reach < new.bottom and new.top < row.bottom + reach and new.height < 2.6 * row.height:
             down, gaps = row.offsets(new.letters)
             offset = abs(down[np.argsort(gaps)[:4]].mean()) / max(row.height, new.height)
             if offset < least:
@@ -174,7 +112,9 @@ def _place(boxes: np.ndarray, run: np.ndarray, rows: list[_Row]) -> bool:
 def _split_between(ink: Ink, marks: np.ndarray, rows: list[_Row]) -> tuple[np.ndarray, np.ndarray]:
     """Part letters that touch across two lines. Returns the marks that are just large, and the parts of the rest."""
     own, levels = ink.boxes[marks], {mark: list[float]() for mark in marks.tolist()}
-    for row in rows if len(marks) else ():
+    for row in rows:
+        if not np.any((own[:, 1] < row.bottom) & (own[:, 3] > row.top)):
+            continue
         down, gaps = row.offsets(own)
         inside = (
             (np.abs(down) < (own[:, 3] - own[:, 1]) / 2) & (gaps < 2 * row.height) & (own[:, 0] > row.letters[0, 0])
@@ -194,6 +134,8 @@ def _attach(boxes: np.ndarray, marks: np.ndarray, rows: list[_Row]) -> np.ndarra
     owners, least = np.full(len(marks), -1), np.full(len(marks), 1.25)
     for number, row in enumerate(rows):
         near = np.flatnonzero((own[:, 3] > row.top - row.height) & (own[:, 1] < row.bottom + row.height))
+        if not len(near):
+            continue
         down, gaps = row.offsets(own[near])
         offsets = np.abs(down / row.height + 0.1)  # more belongs above the letters than below them
         closer = (offsets < least[near]) & (gaps < 3 * row.height)
