@@ -94,7 +94,7 @@ def layouts(folder: Path) -> str:
     pages, paths = [], []
     for number, (layout, kind) in enumerate(product(LAYOUTS.values(), PICTURES)):
         font = _font(UNSEEN_FONTS[number % 7])
-        pages.append(layout(MadePage(48, 40, 1000 + number, 36, font, justified=number % 2), kind))
+        pages.append(layout(MadePage(48, 40, 2000 + number, 36, font, justified=number % 2), kind))
         paths.append(folder / f"{number}.png")
         pages[-1].image.rotate(number % 5 - 2, Image.Resampling.BICUBIC, True, fillcolor=255).save(paths[-1])
     rows = []

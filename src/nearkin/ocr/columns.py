@@ -2,7 +2,7 @@
 
 A gutter is a tall white strip with prose on its sides, so tables and receipts stay whole and are read by rows. It
 passes through pictures, and through an inset: a caption or a quotation that the columns on both sides flow round.
-Lengths are in typical heights of a mark, and the maps have 4 cells to that across and 2 down.
+Lengths are in heights of a short letter, and the maps have 4 cells to that across and 2 down.
 """
 
 from collections.abc import Iterator
@@ -16,8 +16,8 @@ from nearkin.ocr.grids import at_least, bridged, painted, widened
 
 _ACROSS, _DOWN = 4, 2
 _CELLS = np.array([_ACROSS, _DOWN, _ACROSS, _DOWN])
-_SMALLEST_LETTER, _LARGEST_LONE_LETTER, _FEWEST_LETTERS = 0.65, 2.5, 40
-_WIDEST_SPACE, _SHORTEST_PROSE = 2.2, 19
+_SMALLEST_STOP, _SMALLEST_LETTER, _LARGEST_LONE_LETTER, _FEWEST_LETTERS = 0.15, 0.65, 2.5, 40
+_WIDEST_SPACE, _SHORTEST_PROSE = 2.2, 17
 _GUTTERS = (1.0, 16), (1.7, 8), (2.5, 5.5)  # a width, and the height of prose that it needs on one side
 _SHORTEST_COLUMN = 3
 _BAND_GAP, _MARGIN_GAP = 2, 3.5  # white from side to side: between parts of a page; beside its header or footer
@@ -34,6 +34,10 @@ class _Gutter(NamedTuple):
 
 def blocks_of(boxes: np.ndarray, marks: np.ndarray, pictures: np.ndarray, height: float) -> Iterator[np.ndarray]:
     """The `marks` of each block. `pictures` are boxes too, and only help to show where the columns are."""
+    heights = boxes[marks, 3] - boxes[marks, 1]
+    heights = heights[are_lined_up(boxes[marks] / height) & (heights > _SMALLEST_LETTER * height)]
+    if len(heights):
+        height = min(height, np.percentile(heights, 25))
     waiting = [(marks, pictures)]
     while waiting:
         marks, pictures = waiting.pop()
@@ -48,14 +52,16 @@ def blocks_of(boxes: np.ndarray, marks: np.ndarray, pictures: np.ndarray, height
 def _parts(marks: np.ndarray, pictures: np.ndarray) -> np.ndarray | None:
     """Where each mark, and then each picture, lies from the best gutter; None if there is no gutter."""
     heights = marks[:, 3] - marks[:, 1]
-    drawn = np.flatnonzero((heights > _LARGEST_LONE_LETTER) & ~are_lined_up(marks))  # a picture's strokes
+    lined_up = are_lined_up(marks) | are_lined_up(marks[:, [0, 3, 2, 1]] * [1, -1, 1, -1])  # by feet or by tops
+    drawn = np.flatnonzero((heights > _LARGEST_LONE_LETTER) & ~lined_up)  # a picture's strokes
     letters = np.setdiff1d(np.flatnonzero(heights > _SMALLEST_LETTER), drawn, assume_unique=True)
     if len(letters) < _FEWEST_LETTERS:
         return None
     boxes = np.vstack([marks, pictures])
     boxes = (boxes - np.tile(boxes[:, :2].min(axis=0), 2)) * _CELLS
     rows, columns = boxes[:, :1:-1].max(axis=0).astype(int) + 1
-    maps = _Maps(boxes[letters], np.vstack([boxes[drawn], boxes[len(marks) :]]), (rows, columns))
+    stops = boxes[: len(marks)][(heights > _SMALLEST_STOP) & (heights <= _SMALLEST_LETTER)]
+    maps = _Maps(boxes[letters], stops, np.vstack([boxes[drawn], boxes[len(marks) :]]), (rows, columns))
     gutter = max(filter(None, (maps.best_gutter(width, least) for width, least in _GUTTERS)), default=None)
     if gutter is None:
         return None
@@ -67,17 +73,20 @@ def _parts(marks: np.ndarray, pictures: np.ndarray) -> np.ndarray | None:
 
 
 class _Maps:
-    def __init__(self, letters: np.ndarray, pictures: np.ndarray, shape: tuple[int, int]) -> None:
+    def __init__(self, letters: np.ndarray, stops: np.ndarray, pictures: np.ndarray, shape: tuple[int, int]) -> None:
         heights = (letters[:, 3:] - letters[:, 1:2]) / _DOWN
         # A heading's spaces may be as wide as a gutter, so its letters spread to fill them.
         spread = 0.35 * _ACROSS * np.maximum(heights - 1.3, 0) * are_lined_up(letters / _CELLS)[:, None] - 0.5
         self.letters, self.pictures = painted(letters + spread * [-1, 0, 1, 0], shape), painted(pictures, shape)
+        self.letters |= painted(stops, shape) & widened(self.letters, 1, 1.5 * _ACROSS)  # but no specks further off
         phrases = bridged(self.letters, 1, _WIDEST_SPACE * _ACROSS)
         self.phrases = _flanked(self.letters, phrases)
         self.flanked = (self.phrases > 0).view(np.uint8)
-        # Each of these is a pair of maps, of what lies anywhere to the left and anywhere to the right.
+        # Each of the rest is a pair of maps, of what lies anywhere to the left and anywhere to the right.
         self.inked = _on_each_side(self.letters | self.pictures)
-        self.prose = _on_each_side(at_least(phrases, 1, _SHORTEST_PROSE * _ACROSS))
+        prose = at_least(bridged(phrases, 1, 1.3 * _WIDEST_SPACE * _ACROSS), 1, _SHORTEST_PROSE * _ACROSS)
+        self.prose = _on_each_side(prose)
+        self.cells = _on_each_side(self.flanked & ~prose)
         self.filled = self.prose | _on_each_side(self.pictures)
         self.middles = _on_each_side(painted(letters + 0.4 * _DOWN * heights * [0, 1, 0, -1], shape))
 
@@ -104,7 +113,10 @@ class _Maps:
         # A menu or a margin's notes are short like a table's cells, but are not level with the lines beside them.
         menus = (heights(self.middles.all(axis=0) & white) < 0.77 * middles) & (inked >= 2 * _SHORTEST_COLUMN)
         fit &= (columns | menus).all(axis=0) & columns.any(axis=0)
-        worths = fit * (sum(map(heights, self.inked)) - heights(~white | (self.pictures > 0)) / 5)
+        fit &= beside(self.cells).max(axis=0) < 0.75 * abreast  # a table has short cells between others in every row
+        fit &= heights(~white) < 1.5 * abreast
+        fit &= middles.all(axis=0)  # a picture alone makes no column
+        worths = fit * (sum(map(heights, self.inked)) - heights(~white | (self.pictures > 0)) / 2)
         best = worths.argmax()
         x, top = divmod(starts[best], len(walls))
         return _Gutter(worths[best], x, top, top + lengths[best]) if fit[best] else None

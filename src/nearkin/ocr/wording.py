@@ -9,8 +9,9 @@ from nearkin.ocr.language import CLOSING, COMMA, DIGIT, OPENING, PAUSE, STOP, WI
 from nearkin.ocr.recogniser import Recogniser
 from nearkin.ocr.results import Line, Word
 
-# Gaps past which glyphs are more likely dirt than text: where listed words vouch for them, and where none do.
-_STRANGE, _STRANGE_UNVOUCHED = 2.4, 1.7
+# Gaps past which glyphs are more likely dirt than text: where listed words vouch for them, where none do but they are
+# mostly letters and digits, and elsewhere.
+_STRANGE, _STRANGE_NAME, _STRANGE_UNVOUCHED = 2.4, 2.1, 1.7
 
 
 def lines_of(glyphs: Glyphs, recogniser: Recogniser, to_page: np.ndarray, shape: tuple[int, ...]) -> list[Line]:
@@ -42,11 +43,14 @@ def _without_dirt(glyphs: Glyphs, recogniser: Recogniser) -> Glyphs:
     # In an unusual face, even the glyphs of listed words lie far from the examples.
     gaps = glyphs.gaps / (np.clip(np.median(glyphs.gaps[telling]) / 1.2, 1, 1.5) if telling.sum() > 20 else 1)
     kept = telling | (mean_over(glyphs.words, gaps) < 1.5 * _STRANGE)
-    kept &= vouched | (mean_over(lines, (kinds <= DIGIT) | (kinds == WIDE)) > 0.3)
+    written = mean_over(lines, (kinds <= DIGIT) | (kinds == WIDE))
+    kept &= vouched | (written > 0.3)
+    named = (written > 0.6) & (written * np.bincount(lines)[lines] >= 8)
+    limits = np.select([vouched, named], [_STRANGE, _STRANGE_NAME], _STRANGE_UNVOUCHED)
     # Dirt beside a line does not count against the words that vouch for it.
     judged = 2 * lines + (~kept & (mean_over(lines, telling) > 0.4))
     sizes = glyphs.boxes[:, 3] - glyphs.boxes[:, 1]  # any speck is much like a stop, so the small count for little
-    kept &= mean_over(judged, gaps * sizes) / mean_over(judged, sizes) < np.where(vouched, _STRANGE, _STRANGE_UNVOUCHED)
+    kept &= mean_over(judged, gaps * sizes) / mean_over(judged, sizes) < limits
     return Glyphs(*(field[kept] for field in glyphs))
 
 
