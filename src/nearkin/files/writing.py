@@ -31,10 +31,6 @@ _WHOLE = r"^-?(0|[1-9]\d{0,14})$"
 _REAL = r"^-?((0|[1-9]\d{0,14})(\.\d+)?|\d\.\d+[eE][-+]?\d\d?|\de[-+]\d\d)$"
 
 
-def write_table(table: pl.DataFrame, path: PathLike) -> None:
-    write_batches([table], path)
-
-
 def write_batches(batches: Iterable[pl.DataFrame], path: PathLike, verbatim: Collection[str] = ()) -> int:
     """Write at least one batch, and return the number of rows. If anything goes wrong, `path` is as it was.
 
