@@ -99,6 +99,15 @@ def test_a_screen_with_panels_and_faint_text(ink, paper):
     assert nearkin.read_text(screen).lower() == "\n".join(lines).lower()
 
 
+def test_a_bold_glyph_with_holes_is_no_panel():
+    from nearkin.ocr.darkness import Darkness
+
+    page = np.full((120, 120), 255, np.uint8)
+    page[20:100, 20:100] = 0
+    page[32:54, 32:54] = page[32:54, 66:88] = page[66:88, 32:54] = page[66:88, 66:88] = 255
+    assert np.array_equal(Darkness.of(page).black(), page == 0)
+
+
 def test_small_lines_under_a_large_title(typeset):
     slide = Image.new("L", (1100, 520), 255)
     slide.paste(typeset("Yearly Results", 130), (-100, -110))

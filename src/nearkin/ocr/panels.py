@@ -53,5 +53,7 @@ def _panels(page: np.ndarray, level: int) -> Iterator[_Panel]:
         holes = np.array([cv2.boundingRect(outlines[hole])[3] - 2 for hole in inner])  # their heights
         counts = np.bincount(page[top : top + height, left : left + width].ravel(), minlength=256)
         own = int(np.argmax(counts * (np.abs(np.arange(256) - level) <= _SAME)))
-        if counts[own] > 0.5 * area and np.mean(holes >= _SMALLEST_LETTER) > 0.4 and (len(holes) > 2 or width > height):
+        # A bold glyph such as 8 or 田 is a plain shape with holes too, but they take up more of it.
+        solid = counts[own] > (0.5 if len(holes) > 9 else 0.8) * width * height
+        if solid and np.mean(holes >= _SMALLEST_LETTER) > 0.4 and (len(holes) > 2 or width > height):
             yield _Panel(area, own, outline)
