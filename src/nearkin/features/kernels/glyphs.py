@@ -139,9 +139,9 @@ def _filters(centre: float, step: float, size: int, firsts: np.ndarray, weights:
     for sample in range(_PADDED_SIDE):
         firsts[sample] = max(0, min(int(start + sample * step - reach + 1), size - taps))
     for tap in range(taps):
-        edge, stride = np.float32(tap - 0.5 - start), np.float32(step)
         for sample in range(_PADDED_SIDE):
-            offset = (np.float32(firsts[sample]) + edge - np.float32(np.int32(sample)) * stride) * scale
+            # In double precision, so that a glyph's place in its picture leaves no trace in the rounding.
+            offset = np.float32(firsts[sample] + tap - 0.5 - start - sample * step) * scale
             weights[tap, sample] = _tent_area(offset + scale) - _tent_area(offset)
     return taps
 
