@@ -23,7 +23,7 @@ def timings(side):
 
     from benchmarks.harness import best_of
 
-    print(best_of(lambda: side.use(model, questions), repeats=20, patience=0.3)[0])
+    print(best_of(lambda: side.use(model, questions), repeats=20, patience=1.5)[0])
     if hasattr(side, "fit"):
         examples = side.examples()
         print(best_of(lambda: side.fit(examples), repeats=3, patience=2)[0])

@@ -83,7 +83,7 @@ def add_routes(api: Api, model: Forecaster) -> dict[str, Any]:
         }
 
     with suppress(NearkinError):  # it may forecast only when it is told about the coming days
-        model.predict(1)
+        model.predict(7)
     description = f"forecasts from {len(history.table):,} rows of history"
     names = {"target": history.target, "date": history.date, "by": history.by, "columns": history.columns}
     return {"kind": "forecast", "description": description, **names}
