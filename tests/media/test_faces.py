@@ -1,3 +1,4 @@
+import io
 import json
 import tarfile
 
@@ -15,7 +16,8 @@ from nearkin import NearkinError
 def orl(data):
     """(people, pictures, height, width)"""
     with tarfile.open(data / "faces" / "att_faces.tar.xz") as archive:
-        files = {one.name: np.asarray(Image.open(archive.extractfile(one))) for one in archive if ".pgm" in one.name}
+        files = {one.name: archive.extractfile(one).read() for one in archive if ".pgm" in one.name}
+    files = {name: np.asarray(Image.open(io.BytesIO(content))) for name, content in files.items()}
     return np.array([[files[f"att_faces/s{who}/{take}.pgm"] for take in range(1, 11)] for who in range(1, 41)])
 
 
