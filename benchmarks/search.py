@@ -42,6 +42,7 @@ def measure(contender: str, case: Case) -> tuple[float, float]:
     if queries is None and contender.startswith("FAISS"):
         queries, work = points, work._replace(k=work.k + 1)
     build(points[:10_000], work)(points[:2000])
+    build(points, work)(points[:8])  # nearkin may have answered that in NumPy, and have yet to compile
     build_time, search = best_of(lambda: build(points, work), patience=1)
     if case.one_at_a_time:
         return build_time, best_of(lambda: [search(query[None]) for query in queries])[0]

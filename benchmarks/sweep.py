@@ -23,7 +23,8 @@ Cell = tuple[int, int, int, int]
 
 def measure(contender: str) -> dict[Cell, float]:
     values = np.random.default_rng(0).standard_normal((max(POINTS) + max(BATCHES)) * max(WIDTHS), np.float32)
-    CONTENDERS[contender](values[:320_000].reshape(-1, 32), Work())(values[:640_000].reshape(-1, 32))
+    for width in (2, 32):  # so that no cell waits for either of nearkin's methods to compile
+        CONTENDERS[contender](values[:320_000].reshape(-1, width), Work())(values[: 20_000 * width].reshape(-1, width))
     times = {}
     for count, width in itertools.product(POINTS, WIDTHS):
         if "kdtree" in contender.lower() and width > _WIDEST_TREE:
