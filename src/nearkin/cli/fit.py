@@ -16,7 +16,8 @@ from nearkin.learn.table_model import TableModel
 from nearkin.learn.targets import CLASSIFICATION, REGRESSION
 from nearkin.learn.votes import KERNELS
 
-_FITTING = [
+# --task, and an option for each field of `Settings`.
+fitting_options = options.together(
     click.option("--features", type=click.Choice(FEATURES), default="auto", help="What describes a picture or sound."),
     click.option("--method", type=click.Choice(["knn", "bayes"]), default="knn", help="Neighbours, or naive Bayes."),
     click.option("-k", type=click.IntRange(1), metavar="N", help="How many neighbours vote."),
@@ -25,14 +26,7 @@ _FITTING = [
     click.option("--balanced", "class_weight", flag_value="balanced", help="Give every class the same total weight."),
     options.metric,
     click.option("--task", type=click.Choice([CLASSIFICATION, REGRESSION]), help="Overrule the guess from the target."),
-]
-
-
-def fitting_options(command: Any) -> Any:
-    """Add --task, and an option for each field of `Settings`."""
-    for option in reversed(_FITTING):
-        command = option(command)
-    return command
+)
 
 
 @click.command()
